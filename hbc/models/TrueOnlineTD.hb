@@ -1,0 +1,24 @@
+-- Prediction with dutch traces.
+open Models.TDLambda
+
+-- True online TD(λ): the values of the online λ-return algorithm, at the cost of a trace (van Seijen and Sutton, 2014).
+model TrueOnlineTD(states, initial: Tensor[states] ≔ 0) : TDLambda {
+  -- The value that the previous step bootstrapped from.
+  weight old : Real from 0
+
+  -- Forgets an episode that was abandoned before `done` or `cut`.
+  def begin {
+    z ≔ 0
+    old ≔ 0
+  }
+
+  -- Learns from one transition, and clears the trace at `done` or `cut`.
+  def train(s: Tensor[1], rw: Tensor[1], s2: Tensor[1], done: Tensor[1], cut: Tensor[1],
+            rate ≔ 0.1, gamma ≔ 0.99, lam ≔ 0.9) {
+    let x ≔ visitedState(marked(stateIds(v), s))
+    let trace ≔ dutch(z, x, gamma, lam, rate)
+    v ≔ trueOnlineStep(v, trace, x, bootstrapped(rw, gamma, done, v[s2]) − v[s], v[s] − old, rate)
+    z ≔ carried(trace, done, cut)
+    old ≔ carried(v[s2], done, cut)
+  }
+}

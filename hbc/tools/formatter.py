@@ -179,6 +179,9 @@ class _Writer:
                 typed = [": ", self.part(node.type)] if node.type else []
                 default = [self.spell(" ≔ "), self.part(node.default)] if node.default else []
                 return [self.spell(node.name), [*typed, *default]]
+            case tree.Call(arguments=(tree.Lambda() as step, _, *_)):
+                first, others = self.part(step), self.listed("", node.arguments[1:], "")
+                return [self.spell(node.function.name), "(", Group(first, ",", Gap.SPACE, others), ")"]
             case tree.Call():
                 return [self.spell(node.function.name), self.listed("(", node.arguments, ")")]
             case tree.Index():

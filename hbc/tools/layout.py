@@ -10,6 +10,8 @@ from typing import NamedTuple, TypeAlias
 WIDTH = 120
 # Hanging under a bracket that stands further right than this would leave no room for what it holds.
 _FURTHEST_HANG = 72
+# So short a line is not left alone for the sake of what will not fit on the next one either.
+_STUB = 8
 
 
 class Gap(Enum):
@@ -89,7 +91,9 @@ class _Page:
             elif isinstance(piece, str):
                 self.lines[-1] += piece
             else:
-                room = len(self.lines) == lines_at_gap and len(self.lines[-1]) + 1 + ahead[1] <= WIDTH
+                used = len(self.lines[-1])
+                futile = margin + ahead[1] > WIDTH and used - margin <= _STUB
+                room = len(self.lines) == lines_at_gap and (used + 1 + ahead[1] <= WIDTH or futile)
                 if piece is Gap.SPACE and (flat or group.fill and room):
                     self.lines[-1] += " "
                 else:

@@ -1,0 +1,6 @@
+-- | E001_keyword_argument.hb:6:24: error E001: unexpected `≔`; expected an operator or `)` or `,`
+-- |   fn f(x) ↦ scaled(x, by ≔ 3)
+-- |                          ^
+
+def scaled(x, by ≔ 2) ≔ x · by
+fn f(x) ↦ scaled(x, by ≔ 3)

@@ -1,0 +1,5 @@
+-- | E201_no_arrow.hb:5:21: error E201: the pattern "ij,j" has no `->`
+-- |   fn f(x, y) ↦ einsum("ij,j", x, y)
+-- |                       ^^^^^^
+
+fn f(x, y) ↦ einsum("ij,j", x, y)

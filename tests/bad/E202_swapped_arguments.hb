@@ -1,0 +1,7 @@
+-- | E202_swapped_arguments.hb:7:61: error E202: `valuesAt` takes `hs: Tensor[N, S]`, but got [N, A], where N is N and S is S
+-- |   fn f(q: Tensor[S, A], hs: Tensor[N, S], ha: Tensor[N, A]) ↦ valuesAt(q, ha, hs)
+-- |                                                               ^^^^^^^^^^^^^^^^^^^
+
+open Prelude.Temporal
+
+fn f(q: Tensor[S, A], hs: Tensor[N, S], ha: Tensor[N, A]) ↦ valuesAt(q, ha, hs)

@@ -1,0 +1,187 @@
+"""Checks a whole file, and gathers its independent errors."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from hbc.check import lints, names
+from hbc.check.inline import Inliner
+from hbc.check.methods import Body, Kind, checked, inline_constructor, inline_method, parameters
+from hbc.check.modules import Definition, Family, Scope, duplicates, family_of, resolve
+from hbc.check.program import Method, Model, Parameter, Program, Weight
+from hbc.check.ranks import Search
+from hbc.check.shapes import Shapes
+from hbc.check.sizes import Size
+from hbc.check.terms import Term
+from hbc.diagnostics import CompileError, Diagnostic, error
+from hbc.limits import deep
+from hbc.syntax import tree
+
+
+@deep
+def check_module(module: tree.Module) -> Program:
+    return _Checker(resolve(module)).program()
+
+
+@deep
+def check_formula(name: str, scope: Scope) -> Method:
+    """Any `def` or `fn` of a file, as if it were exported: for tools that show its inferred signature."""
+    checker = _Checker(scope)
+    return checked(checker.inlined(scope.formulas[name], None, "function", exported=False))[0]
+
+
+class _Checker:
+    def __init__(self, scope: Scope) -> None:
+        self.scope = scope
+        self.errors: list[Diagnostic] = []
+        self.visited: set[int] = set()
+
+    @contextmanager
+    def independently(self) -> Iterator[None]:
+        try:
+            yield
+        except CompileError as failure:
+            if failure.diagnostics[0].code == "E003":
+                raise
+            self.errors += failure.diagnostics
+
+    def program(self) -> Program:
+        module = self.scope.module
+        formulas = [node for node in module.declarations if isinstance(node, tree.Formula)]
+        declared = [node for node in module.declarations if isinstance(node, tree.Model)]
+        functions: dict[str, Method] = {}
+        models: dict[str, Model] = {}
+        for formula in formulas:
+            if formula.exported:
+                with self.independently():
+                    body = self.inlined(Definition(formula, self.scope), None, "function")
+                    functions[formula.name.name] = checked(body)[0]
+        for node in declared:
+            with self.independently():
+                models[node.name.name] = self.model(node)
+        self.examples()
+        self.unreached(formulas)
+        name = names.class_name(Path(module.source.path).stem)
+        self.errors += duplicates((node.name.name, node.name.span) for node in formulas)
+        self.errors += duplicates((node.name.name, node.name.span) for node in declared)
+        self.errors += names.clashes((n.name.name, names.class_name(n.name.name), n.name.span) for n in declared)
+        self.python_names(name, functions, models)
+        if self.errors:
+            unique = {(found.span, found.code): found for found in reversed(self.errors)}
+            raise CompileError(*sorted(unique.values(), key=lambda found: (found.span.source.path, found.span.start)))
+        warnings = [*lints.unused_parameters(module), *(w for m in models.values() for w in lints.idle_weights(m))]
+        return Program(name, self.scope, functions, models, tuple(sorted(warnings, key=lambda found: found.span.start)))
+
+    def inlined(self, definition: Definition, family: Family | None, kind: Kind, exported: bool = True) -> Body:
+        inliner = Inliner(self.scope, family)
+        inliner.may_draw |= not exported
+        try:
+            return self.accepted(inline_method(definition, inliner, kind, exported))
+        finally:
+            self.visited |= inliner.visited
+
+    def accepted(self, body: Body) -> Body:
+        self.visited |= body.inliner.visited
+        if body.inliner.errors:
+            raise CompileError(*body.inliner.errors)
+        return body
+
+    def examples(self) -> None:
+        for node in self.scope.module.declarations:
+            if isinstance(node, tree.Example):
+                for side in (node.actual, node.expected):
+                    with self.independently():
+                        formula = tree.Formula(side.span, tree.Name(side.span, "example"), (), side, True, "")
+                        checked(self.inlined(Definition(formula, self.scope), None, "function"))
+
+    def unreached(self, formulas: Sequence[tree.Formula]) -> None:
+        """Checks what nothing has inlined yet. Callers go first, so that a chain of definitions is walked once."""
+        left = [formula for formula in formulas if id(formula) not in self.visited]
+        called = {part.name for formula in left for part in tree.walk(formula.body) if isinstance(part, tree.Name)}
+        for formula in sorted(left, key=lambda formula: formula.name.name in called):
+            if id(formula) not in self.visited:
+                try:
+                    checked(self.inlined(Definition(formula, self.scope), None, "function", exported=False))
+                except CompileError as failure:
+                    # With no caller to go by, a parameter may well be a tuple.
+                    excused = "E113" if formula.params else ""
+                    self.errors += [found for found in failure.diagnostics if found.code != excused]
+
+    def model(self, node: tree.Model) -> Model:
+        self.errors += duplicates((member.name.name, member.name.span) for member in node.members)
+        family = family_of(node, self.scope)
+        bodies = []
+        for member in family.members.values():
+            if not isinstance(member.node, tree.Weight):
+                with self.independently():
+                    kind: Kind = "update" if isinstance(member.node, tree.Update) else "query"
+                    bodies.append(self.inlined(member, family, kind))
+        constructing = self.accepted(inline_constructor(node, family, self.scope))
+        constants = _constants(constructing, bodies)
+        constructor, outcome = checked(constructing, constants)
+        methods, whole = {}, outcome.whole
+        for body in bodies:
+            with self.independently():
+                methods[body.name.name], outcome = checked(body, constants)
+                whole |= outcome.whole
+        constants = tuple(constant._replace(whole=constant.name in whole) for constant in constants)
+        weights = {}
+        for name, term in constructor.assigned.items():
+            weight = family.members[name].node
+            _check_fixed(term.args[0])
+            weights[name] = Weight(name, constructor.shapes[term], weight.doc, weight.name.span)
+        methods = {name: method._replace(constants=constants) for name, method in methods.items()}
+        constructor = constructor._replace(constants=constants)
+        return Model(node.name.name, family.role, node.doc, node.name.span, weights, constructor, methods)
+
+    def python_names(self, name: str, functions: dict[str, Method], models: dict[str, Model]) -> None:
+        def check(named: Sequence[Method | Weight | Parameter], reserved: frozenset[str] = frozenset()) -> None:
+            self.errors += names.clashes(((n.name, names.python_name(n.name), n.span) for n in named), reserved)
+
+        check(list(functions.values()))
+        for model in models.values():
+            static = list(functions.values()) if names.class_name(model.name) == name else []
+            check([*model.weights.values(), *model.methods.values(), *static], names.MODEL_API)
+            check(model.params, names.CONSTRUCTOR_API)
+            for function in static:
+                if function.name in model.methods or function.name in model.weights:
+                    message = f"`{function.name}` is also a member of `{model.name}`, which is this file's class"
+                    self.errors.append(Diagnostic("E108", message, function.span, "rename one of them"))
+        for method in (*functions.values(), *(method for model in models.values() for method in model.methods.values())):
+            check(method.params)
+
+
+def _constants(constructor: Body, bodies: Sequence[Body]) -> tuple[Parameter, ...]:
+    """The shapes of a model's parameters, which must suit the constructor and every method at once."""
+    untyped = [param.name for param in constructor.params if param.name not in constructor.declared]
+    for methods in (bodies, ()):
+        terms = [term for body in (constructor, *methods) for term in body.terms]
+        search = Search("constant", untyped, lambda shapes: Shapes(terms, {}, shapes).run(), [])  # noqa: B023
+        inferred = search.infer(constructor.declared)
+        outcome = search.run(inferred.shapes)
+        if not outcome.failed:
+            break
+
+    def settled(size: Size) -> Size:
+        fixed = tuple((u._replace(kind="stated") if u.kind == "free" else u, k) for u, k in size.unknowns)
+        return size._replace(unknowns=fixed)
+
+    found = parameters(constructor, constructor.params, inferred, outcome)
+    for constant in found:
+        if any(size.is_bundle for size in constant.shape):
+            raise error("E111", "a model's parameter states each of its axes, so it cannot have `...`", constant.span)
+    return tuple(constant._replace(shape=tuple(map(settled, constant.shape))) for constant in found)
+
+
+def _check_fixed(weight: Term) -> None:
+    pending, seen = list(weight.args), set()
+    while pending:
+        term = pending.pop()
+        if term.op in ("assign", "uniform", "normal", "draw"):
+            message = f"the size of `{weight.attr}` may depend only on the model's parameters"
+            raise error("E204", message, weight.span)
+        if term not in seen and term.op not in ("size", "named"):
+            seen.add(term)
+            pending += term.args

@@ -1,0 +1,149 @@
+"""Follows `open`s and model inheritance, to say what each name means."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from hbc.diagnostics import Diagnostic, Span, error, suggestion
+from hbc.files import MODELS, PRELUDE
+from hbc.syntax import parse_file, tree
+
+ROLES = ("Learner", "Environment")
+_SHIPPED = {"Prelude": PRELUDE, "Models": MODELS}
+
+
+class Definition(NamedTuple):
+    """A declaration, with the file whose names it sees and, in a model, the members and parameters that it sees."""
+
+    node: tree.Member | tree.Model
+    scope: Scope
+    visible: frozenset[str] = frozenset()
+
+
+class Scope:
+    """One file's names: its own, then those of what it opens, nearest first."""
+
+    def __init__(self, module: tree.Module, opened: list[Scope]) -> None:
+        self.module = module
+        self.reachable: list[Scope] = [self]
+        self.opened = opened
+        for scope in self.reachable:
+            # Among equally near files the user's own win, so that a new prelude name never changes a program.
+            nearest = sorted(reversed(scope.opened), key=lambda other: other.shipped)
+            self.reachable += [other for other in dict.fromkeys(nearest) if other not in self.reachable]
+        self.reachable[1:] = sorted(self.reachable[1:], key=lambda other: other.shipped)
+        self.formulas: dict[str, Definition] = {}
+        self.models: dict[str, Definition] = {}
+        for scope in reversed(self.reachable):
+            for node in scope.module.declarations:
+                if isinstance(node, tree.Formula | tree.Model):
+                    table = self.formulas if isinstance(node, tree.Formula) else self.models
+                    table[node.name.name] = Definition(node, scope)
+
+    @property
+    def shipped(self) -> bool:
+        return Path(self.module.source.path).parent in _SHIPPED.values()
+
+
+class Family(NamedTuple):
+    """A model with all that it inherits. `implied` are its parents' parameters that keep their defaults."""
+
+    role: str
+    params: dict[str, tuple[tree.Param, Scope]]
+    implied: dict[str, tuple[tree.Param, Scope]]
+    members: dict[str, Definition]
+
+
+def resolve(module: tree.Module) -> Scope:
+    return _resolve(module, (Path(module.source.path).resolve(),), {})
+
+
+def _resolve(module: tree.Module, trail: tuple[Path, ...], done: dict[Path, Scope]) -> Scope:
+    opened = []
+    for node in module.declarations:
+        if isinstance(node, tree.Open):
+            path = _opened_path(node, Path(module.source.path).parent)
+            key = path.resolve()
+            if key in trail:
+                cycle = " → ".join(step.stem for step in (*trail[trail.index(key) :], key))
+                raise error("E102", f"these files open one another: {cycle}", node.span)
+            if key not in done:
+                parsed = _shipped_module(path) if node.path[0] in _SHIPPED else parse_file(path)
+                done[key] = _resolve(parsed, (*trail, key), done)
+            opened.append(done[key])
+    return Scope(module, opened)
+
+
+def _opened_path(node: tree.Open, beside: Path) -> Path:
+    first, *rest = node.path
+    path = (_SHIPPED[first].joinpath(*rest) if first in _SHIPPED and rest else beside.joinpath(*node.path)).with_suffix(
+        ".hb"
+    )
+    if len(str(path)) < 1000 and max(map(len, node.path)) < 60 and path.is_file():
+        return path
+    known = [f"{group}.{file.stem}" for group, folder in _SHIPPED.items() for file in folder.glob("*.hb")]
+    name = ".".join(node.path)
+    hint = suggestion(name, [*known, *(file.stem for file in beside.glob("*.hb"))])
+    where = f"`{name}` is not a shipped module" if first in _SHIPPED else f"there is no {path.name} beside this file"
+    raise error("E101", where, node.span, hint or missing_open(node.path[-1]))
+
+
+@cache
+def _shipped_module(path: Path) -> tree.Module:
+    return parse_file(path)
+
+
+def missing_open(name: str) -> str:
+    """The hint for a name that a shipped file has, or is."""
+    if (MODELS / f"{name[:60]}.hb").is_file():
+        return f"add `open Models.{name}`"
+    for path in sorted(PRELUDE.glob("*.hb")):
+        declared = (node.name.name for node in _shipped_module(path).declarations if isinstance(node, tree.Formula))
+        if name == path.stem or name in declared:
+            return f"add `open Prelude.{path.stem}`"
+    return ""
+
+
+def family_of(model: tree.Model, scope: Scope, trail: tuple[tree.Model, ...] = ()) -> Family:
+    own = {param.name: (param, scope) for param in model.params}
+    parent = Family(model.parent.name, {}, {}, {})
+    if model.parent.name not in ROLES:
+        parent = family_of(*_parent_of(model, scope, trail), (*trail, model))
+    params = own or parent.params
+    implied = {name: pair for name, pair in (parent.implied | parent.params).items() if name not in params}
+    for name, (param, _) in implied.items():
+        if param.default is None:
+            message = f"`{model.parent.name}` needs the parameter `{name}`, which `{model.name.name}` does not take"
+            raise error("E110", message, model.name.span, "parameters bind by name")
+    visible = frozenset((*params, *implied, *parent.members, *(member.name.name for member in model.members)))
+    members = {member.name.name: Definition(member, scope, visible) for member in model.members}
+    for name, member in members.items():
+        if name in params or name in implied:
+            raise error("E107", f"`{name}` is already a parameter of this model", member.node.name.span)
+        if name in parent.members and type(parent.members[name].node) is not type(member.node):
+            message = f"`{name}` is another kind of member in `{model.parent.name}`"
+            raise error("E110", message, member.node.name.span, "a weight replaces a weight, an update an update")
+    return Family(parent.role, params, implied, parent.members | members)
+
+
+def _parent_of(model: tree.Model, scope: Scope, trail: tuple[tree.Model, ...]) -> tuple[tree.Model, Scope]:
+    name = model.parent.name
+    candidates = [other.models[name] for other in scope.reachable if name in other.models]
+    found = next((other for other in candidates if other.node is not model), None)
+    if found is None:
+        hint = missing_open(name) or suggestion(name, [*ROLES, *scope.models])
+        raise error("E110", f"`{name}` is not `Learner`, `Environment` or another model", model.parent.span, hint)
+    if any(found.node is step for step in trail):
+        raise error("E110", f"`{model.name.name}` inherits from itself, through `{name}`", model.parent.span)
+    assert isinstance(found.node, tree.Model)
+    return found.node, found.scope
+
+
+def duplicates(named: Iterable[tuple[str, Span]]) -> Iterable[Diagnostic]:
+    first: dict[str, Span] = {}
+    for name, span in named:
+        if first.setdefault(name, span) != span:
+            yield Diagnostic("E107", f"`{name}` is already defined, on line {first[name].line}", span)

@@ -1,0 +1,145 @@
+"""The built-in functions: how many arguments each takes, and the terms that a call becomes."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING
+
+from hbc import limits
+from hbc.check.terms import DrawSite, LoopForm, Pattern, Term, Value, leaves, rebuilt, structure
+from hbc.diagnostics import error
+from hbc.syntax import tree
+
+if TYPE_CHECKING:
+    from hbc.check.inline import Frame, Inliner
+
+SCALAR_FUNCTIONS = (
+    *("exp", "expm1", "ln", "log1p", "log2", "log10", "sqrt", "abs", "sign", "floor", "ceil", "round"),
+    *("sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh"),
+)
+_MANY = 10**9
+ARITY = (
+    dict.fromkeys((*SCALAR_FUNCTIONS, "ones", "zeros", "rows", "cols", "range", "draw"), (1, 1))
+    | dict.fromkeys(("max", "min", "mod", "most", "least"), (2, 2))
+    | dict.fromkeys(("where", "require", "converge"), (3, 3))
+    | dict.fromkeys(("scan", "scanBack", "fold", "put"), (3, _MANY))
+    | dict.fromkeys(("uniform", "normal"), (0, limits.RANK))
+    | dict.fromkeys(("einsum", "concat"), (2, _MANY))
+)
+
+
+def call_primitive(inliner: Inliner, call: tree.Call, frame: Frame) -> Value:
+    name, arguments = call.function.name, call.arguments
+
+    def make(op: str, args: list[Term], attr: object = None) -> Term:
+        return inliner.make(op, args, attr, call.span, frame)
+
+    def tensors(expressions: tuple[tree.Expr, ...]) -> list[Term]:
+        return [inliner.tensor(expression, frame) for expression in expressions]
+
+    match name:
+        case "where":
+            return _where(inliner, call, frame)
+        case "scan" | "scanBack" | "fold" | "converge":
+            return _loop(inliner, call, frame)
+        case "einsum" | "most" | "least":
+            return make(name, tensors(arguments[1:]), _pattern(name, arguments[0], len(arguments) - 1))
+        case "require":
+            message = _text(arguments[1], 'the second argument of `require` is a message in "quotes"')
+            condition, value = inliner.tensor(arguments[0], frame), inliner.value(arguments[2], frame)
+            return rebuilt(value, [make(name, [condition, leaf], message.value) for leaf in leaves(value)])
+        case "uniform" | "normal" | "draw":
+            if not inliner.may_draw:
+                hint = "a model owns the random stream: move this into one"
+                raise error("E114", f"`{name}` draws random numbers outside a model", frame.site or call.span, hint)
+            operands = tensors(arguments)
+            inliner.draws += 1
+            return make(name, operands, DrawSite(inliner.draws, tuple(inliner.open_loops)))
+        case "ones" | "zeros":
+            return make("fill", tensors(arguments), int(name == "ones"))
+        case "rows" | "cols":
+            return make("size", tensors(arguments), int(name == "cols"))
+        case "range" | "concat" | "put":
+            return make(name, tensors(arguments))
+    return make("map", tensors(arguments), name)
+
+
+def _text(expression: tree.Expr, complaint: str) -> tree.Text:
+    if not isinstance(expression, tree.Text):
+        raise error("E112", complaint, expression.span)
+    return expression
+
+
+def _pattern(name: str, expression: tree.Expr, count: int) -> Pattern:
+    text = _text(expression, f'the first argument of `{name}` is a pattern such as "sa->s"')
+    compact = re.sub(r"\s", "", text.value).replace("→", "->").replace("−>", "->").replace("…", "...")
+    left, arrow, output = compact.replace("...", "\0").partition("->")
+    operands = left.split(",")
+    complaint = ""
+    if not arrow:
+        complaint = "has no `->`"
+    elif strange := [letter for letter in left.replace(",", "") + output if not letter.isalpha() and letter != "\0"]:
+        complaint = f"has `{strange[0]}` where a letter belongs"
+    elif len(operands) != count:
+        complaint = f"names {len(operands)} operand{'s' * (len(operands) != 1)}, but {count} came"
+    elif any(part.count("\0") > 1 for part in (*operands, output)):
+        complaint = "has `...` twice in one operand"
+    elif wrong := [letter for letter in output if letter not in left or output.count(letter) > 1]:
+        how = "twice" if wrong[0] in left else "although no operand has it"
+        complaint = f"has `{wrong[0].replace(chr(0), '...')}` in its output {how}"
+    if complaint:
+        raise error("E201", f'the pattern "{text.value}" {complaint}', text.span)
+    return Pattern(text.value, tuple(part.replace("\0", ".") for part in operands), output.replace("\0", "."))
+
+
+def _where(inliner: Inliner, call: tree.Call, frame: Frame) -> Value:
+    condition = inliner.tensor(call.arguments[0], frame)
+    sides, blocks = [], []
+    for side in call.arguments[1:]:
+        with inliner.block(side.span, frame, blocks):
+            sides.append(inliner.value(side, frame))
+    _same_structure(*sides, "the two sides of `where`", call, frame)
+    pairs = zip(*map(leaves, sides))
+    return rebuilt(sides[0], [inliner.make("where", [condition, *p, *blocks], None, call.span, frame) for p in pairs])
+
+
+def _loop(inliner: Inliner, call: tree.Call, frame: Frame) -> Value:
+    kind, (step, start_expression, *others) = call.function.name, call.arguments
+    wanted = "carry" if kind == "converge" else f"(carry, {', '.join('xyz'[n % 3] for n in range(len(others)))})"
+    if not isinstance(step, tree.Lambda):
+        raise error("E112", f"the first argument of `{kind}` is written in place, as `{wanted} ↦ …`", step.span)
+    heads = step.head.items if isinstance(step.head, tree.TuplePattern) and kind != "converge" else (step.head,)
+    if kind != "converge" and len(heads) != len(others) + 1:
+        raise error("E104", f"this `{kind}` needs a step of the form `{wanted} ↦ …`", step.head.span)
+    if len(inliner.open_loops) >= limits.LOOP_NESTING:
+        raise error("E003", f"loops are nested over the limit of {limits.LOOP_NESTING}", frame.site or call.span)
+
+    def make(op: str, args: list[Term], attr: object) -> Term:
+        return inliner.make(op, args, attr, call.span, frame)
+
+    start = inliner.value(start_expression, frame)
+    sequences = [inliner.value(other, frame) if kind != "converge" else inliner.tensor(other, frame) for other in others]
+    flat = leaves(tuple(sequences))
+    inliner.loops += 1
+    number, blocks = inliner.loops, list[Term]()
+    inliner.open_loops.append(number)
+    try:
+        with inliner.block(step.span, frame, blocks):
+            carries = [make("carry", [leaf], (number, k)) for k, leaf in enumerate(leaves(start))]
+            inner = inliner.bound(heads[0], rebuilt(start, list(carries)), frame)
+            if kind != "converge":
+                elements = [make("element", [leaf], (number, k)) for k, leaf in enumerate(flat)]
+                for head, sequence in zip(heads[1:], sequences):
+                    inner = inliner.bound(head, rebuilt(sequence, elements), inner)
+            following = inliner.value(step.body, inner)
+    finally:
+        inliner.open_loops.pop()
+    _same_structure(start, following, f"the start and the step of `{kind}`", call, frame)
+    loop = make("loop", [*carries, *leaves(following), *blocks, *flat], LoopForm(kind, number, len(carries)))
+    return rebuilt(start, [make("result", [loop], k) for k in range(len(carries))])
+
+
+def _same_structure(one: Value, other: Value, what: str, call: tree.Call, frame: Frame) -> None:
+    if structure(one) != structure(other) and not any(leaf.op == "invalid" for leaf in leaves((one, other))):
+        message = f"{what} must be tuples of one form, but are {structure(one)} and {structure(other)}"
+        raise error("E113", message, frame.site or call.span)

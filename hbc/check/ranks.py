@@ -1,0 +1,189 @@
+"""Finds the shapes of parameters that have no type, by trying them.
+
+Scalars fit almost anywhere, so the search starts from them. It first gives each parameter the rank that some operation
+demands of it, then lets each of the others be as general a tensor as the body allows.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from hbc.check.shapes import Demand, Shapes
+from hbc.check.sizes import ONE, Shape, Unknown, size_of
+from hbc.check.terms import Term, unwrapped
+
+Assignment = dict[str, Shape]
+# One letter an axis: d for a size of its own, * for any number of axes.
+_GENERAL = ("*", "d*", "*d", "dd*", "d", "dd", "ddd", "dddd")
+_HIGHEST_RANK = 4
+
+
+class Inferred(NamedTuple):
+    """`optional` parameters were left open by the body; `pinned` ones take one transition, for the reason given."""
+
+    shapes: Assignment
+    optional: set[str]
+    pinned: dict[str, str]
+
+
+def shape_from(name: str, letters: str) -> Shape:
+    def unknown(axis: int, letter: str) -> Unknown:
+        if letter == "*":
+            return Unknown(f"rest({name})", "bundle")
+        return Unknown(f"{('rows', 'cols')[axis]}({name})" if axis < 2 else f"axis{axis + 1}({name})", "free")
+
+    return tuple(size_of(unknown(axis, letter)) for axis, letter in enumerate(letters))
+
+
+class Search:
+    """`op` says whose parameters are sought: a method's ("param") or a model's ("constant")."""
+
+    def __init__(self, op: str, names: Sequence[str], run: Callable[[Assignment], Shapes], results: list[Term]) -> None:
+        self.op, self.names, self.run, self.results = op, names, run, results
+        self.demanded: dict[str, Demand] = {}
+
+    def infer(self, declared: Assignment) -> Inferred:
+        shapes, outcome = self.least(dict(declared))
+        if outcome.failed:
+            return Inferred(shapes, set(), {})
+        pinned = self.pin(shapes, outcome, {})
+        shapes = self.balanced(self.generalised(shapes, self.run(shapes) if pinned else outcome))
+        pinned = self.pin(shapes, self.run(shapes), pinned)
+        optional = {name for name in self.names if shapes.get(name) and name not in self.demanded}
+        return Inferred(shapes, optional - set(pinned), pinned)
+
+    def name_of(self, term: Term) -> str | None:
+        term = unwrapped(term)
+        return term.attr if term.op == self.op and term.attr in self.names else None
+
+    def least(self, shapes: Assignment) -> tuple[Assignment, Shapes]:
+        """The smallest ranks that meet every demand."""
+        while True:
+            outcome = self.run(shapes)
+            raised = False
+            for term, demand in outcome.demands:
+                name = self.name_of(term)
+                if name and demand.rank > len(shapes.get(name, ())):
+                    self.demanded[name], shapes[name], raised = demand, shape_from(name, "d" * demand.rank), True
+            if raised:
+                continue
+            repaired = outcome.failed and next(self.repairs(shapes, outcome.failed, outcome), None)
+            if not repaired:
+                return shapes, outcome
+            shapes = repaired
+
+    def repairs(self, shapes: Assignment, failed: Term, outcome: Shapes) -> Iterator[Assignment]:
+        """Changes to one or all of the parameters after which the pass gets further."""
+        tensors = [name for name in self.names if shapes.get(name)]
+        changes = [{name: (ONE,) for name in tensors if len(shapes[name]) == 1 and self.pins(outcome, shapes[name])}]
+        for extra in range(1, _HIGHEST_RANK):
+            raised = {name: shape_from(name, "d" * (len(shapes.get(name, ())) + extra)) for name in self.names}
+            changes += [{name: raised[name]} for name in sorted(self.names, key=lambda name: name not in tensors)]
+            changes.append({name: raised[name] for name in tensors if self.demanded[name].open_ended})
+        for change in filter(None, changes):
+            after = self.run(shapes | change)
+            if after.failed is None or after.terms.index(after.failed) > after.terms.index(failed):
+                self.demanded |= {name: Demand(len(shape), True) for name, shape in change.items()}
+                yield shapes | change
+
+    def pins(self, outcome: Shapes, shape: Shape) -> bool:
+        if not outcome.pins:
+            outcome = Shapes(outcome.terms, outcome.params, outcome.constants).run(keep_going=True)
+        return any(outcome.equations.resolve(size) == ONE for size in shape)
+
+    def pin(self, shapes: Assignment, outcome: Shapes, pinned: dict[str, str]) -> dict[str, str]:
+        """Where one parameter must be a single transition, so must the vectors that nothing else gives a length."""
+        reason = next(iter([*pinned.values(), *outcome.pins.values()]), None)
+        if reason is None or outcome.failed:
+            return pinned
+        kept = {size for result in self.results for size in outcome[result]}
+        for name in self.names:
+            unknown = shapes[name][0].bare if shapes.get(name) else None
+            if unknown is None or unknown.kind == "bundle":
+                continue
+            size = outcome.equations.resolve(shapes[name][0])
+            free = size.bare is not None and size.bare.kind == "free" and size not in kept
+            by_luck = unknown in outcome.met_elementwise and name in self.demanded and size.bare and not free
+            vector = len(shapes[name]) == 1 and (free or (by_luck and size.bare.kind == "stated"))  # type: ignore[union-attr]
+            trial = shapes | {name: (ONE, *shapes[name][1:])}
+            if (size == ONE or unknown in outcome.pins or vector) and not self.run(trial).failed:
+                shapes[name], pinned[name] = trial[name], reason
+        return pinned
+
+    def generalised(self, shapes: Assignment, outcome: Shapes) -> Assignment:
+        """Widens the scalars, and lets tensors take further axes where that costs the scalars nothing."""
+        reals = {self.name_of(term) for term in outcome.reals}
+        flowing = [term for term, _ in outcome.demands]
+        indices = [arg for term in outcome.terms if term.op in ("index", "put") for arg in term.args[1:]]
+        ordered = [*self.reaching(flowing), *self.reaching(indices), *self.names]
+        scalars = [name for name in dict.fromkeys(ordered) if not shapes.get(name) and name not in reals]
+        best = self.widened(shapes, scalars)
+        if self.op == "constant":
+            return best
+        groups: dict[object, list[str]] = {}
+        for name, demand in self.demanded.items():
+            if demand.open_ended:
+                groups.setdefault(outcome.equations.resolve(shapes[name][0]), []).append(name)
+        everyone = [name for group in groups.values() for name in group]
+        for group in dict.fromkeys(map(tuple, [everyone, *groups.values(), *([name] for name in everyone)])):
+            if group and not any(size.is_bundle or size == ONE for name in group for size in shapes[name]):
+                for form in ("{}*", "*{}"):
+                    trial = shapes | {name: shape_from(name, form.format("d" * len(shapes[name]))) for name in group}
+                    if not self.run(trial).failed and set(wider := self.widened(trial, scalars)) >= set(best):
+                        shapes, best = trial, wider
+                        break
+        return best
+
+    def reaching(self, terms: Iterable[Term]) -> list[str]:
+        """The parameters that flow into these terms through element-wise operations alone."""
+        seen = dict.fromkeys(terms)
+        pending = list(seen)
+        for term in pending:
+            fresh = [arg for arg in term.args if term.op in ("map", "where", "require") and arg not in seen]
+            seen.update(dict.fromkeys(fresh))
+            pending += fresh
+        found = set(map(self.name_of, seen))
+        return [name for name in self.names if name in found]
+
+    def widened(self, shapes: Assignment, scalars: Sequence[str]) -> Assignment:
+        before = self.run(shapes)
+        for name in scalars:
+            for letters in _GENERAL:
+                if self.op == "constant" and "*" in letters:
+                    continue
+                trial = shapes | {name: shape_from(name, letters)}
+                after = self.run(trial)
+                if not after.failed and self.harmless(shapes, before, after, trial[name]):
+                    shapes, before = trial, after
+                    break
+        return shapes
+
+    def harmless(self, shapes: Assignment, before: Shapes, after: Shapes, added: Shape) -> bool:
+        """Whether widening a parameter ties no other sizes together, and so refuses no call that worked."""
+        sizes = [size for shape in shapes.values() for size in shape]
+
+        def freedom(outcome: Shapes) -> tuple[int, int]:
+            resolved = {outcome.equations.resolve(size) for size in sizes}
+            free = sum(size.bare is not None and size.bare.kind in ("free", "bundle") for size in resolved)
+            return free, -sum(len(set(pairs)) for pairs in outcome.to_check.values())
+
+        if self.op == "constant":
+            # A model's optional parameter has the shape of something in the model.
+            known = {after.equations.resolve(size) for size in sizes}
+            resolved = after.equations.resolved(added)
+            if any(size.bare and size.bare.kind == "free" and size not in known for size in resolved):
+                return False
+        fixed = any(after.equations.resolve(size).bare is None for size in added)
+        computed = len(after.to_check) > len(before.to_check) and not fixed
+        return freedom(after) >= freedom(before) or (computed and freedom(after)[0] == freedom(before)[0])
+
+    def balanced(self, shapes: Assignment) -> Assignment:
+        """Reads an untyped `x[i]` of rank 2 as rows of a table, rather than as a vector at a table of indices."""
+        for term in self.run(shapes).terms:
+            if term.op == "index" and term.attr == "i":
+                table, index = map(self.name_of, term.args)
+                if table and index and (len(shapes.get(table, ())), len(shapes.get(index, ()))) == (1, 2):
+                    trial = shapes | {table: shape_from(table, "dd"), index: shape_from(index, "d")}
+                    shapes = shapes if self.run(trial).failed else trial
+        return shapes

@@ -1,0 +1,106 @@
+"""Symbolic sizes: whole-number sums of unknowns, and what it takes for two of them to be equal."""
+
+from __future__ import annotations
+
+from typing import Literal, NamedTuple, TypeAlias
+
+from hbc.check.terms import Term
+
+
+class Unknown(NamedTuple):
+    """A size known only at run time.
+
+    kind      where it comes from                       may be solved for
+    free      an axis of an untyped parameter           yes
+    bundle    any number of axes, flattened into one    only as another bundle
+    stated    a size variable, or a model's parameter   no
+    computed  the value of `term`                       no
+    """
+
+    name: str
+    kind: Literal["free", "bundle", "stated", "computed"]
+    term: Term | None = None
+
+
+class Size(NamedTuple):
+    constant: int = 0
+    unknowns: tuple[tuple[Unknown, int], ...] = ()
+    broadcasts: bool = False
+
+    def plus(self, other: Size, times: int = 1) -> Size:
+        factors = dict(self.unknowns)
+        for unknown, factor in other.unknowns:
+            factors[unknown] = factors.get(unknown, 0) + times * factor
+        kept = sorted((pair for pair in factors.items() if pair[1]), key=lambda pair: pair[0][:2])
+        return Size(self.constant + times * other.constant, tuple(kept))
+
+    @property
+    def bare(self) -> Unknown | None:
+        """The unknown that this size is, if it is nothing more."""
+        alone = len(self.unknowns) == 1 and self.unknowns[0][1] == 1 and not self.constant
+        return self.unknowns[0][0] if alone else None
+
+    @property
+    def is_bundle(self) -> bool:
+        return bool(self.unknowns) and self.unknowns[0][0].kind == "bundle"
+
+    def __str__(self) -> str:
+        if self.is_bundle:
+            return "..."
+        parts = [(factor, f"{abs(factor)}·" * (abs(factor) != 1) + _shown(u)) for u, factor in self.unknowns]
+        parts += [(self.constant, str(abs(self.constant)))] * (bool(self.constant) or not parts)
+        text = " ".join(f"{'−' if factor < 0 else '+'} {part}" for factor, part in sorted(parts, key=lambda p: p[0] < 0))
+        return text.removeprefix("+ ")
+
+
+Shape: TypeAlias = tuple[Size, ...]
+ONE = Size(1, broadcasts=True)
+
+
+def _shown(unknown: Unknown) -> str:
+    return " ".join(unknown.term.span.text.split())[:40] if unknown.term else unknown.name
+
+
+def size_of(unknown: Unknown) -> Size:
+    return Size(0, ((unknown, 1),))
+
+
+def shown(shape: Shape) -> str:
+    return f"[{', '.join(map(str, shape))}]" if shape else "a scalar"
+
+
+class Equations:
+    """The unknowns that have been solved so far."""
+
+    def __init__(self) -> None:
+        self.solved: dict[Unknown, Size] = {}
+
+    def resolve(self, size: Size) -> Size:
+        for unknown, factor in size.unknowns:
+            if unknown in self.solved:
+                value = self.resolve(self.solved[unknown])
+                return value if size.bare else self.resolve(size.plus(size_of(unknown), -factor).plus(value, factor))
+        return size
+
+    def resolved(self, shape: Shape) -> Shape:
+        return tuple(map(self.resolve, shape)) if self.solved else shape
+
+    def equate(self, one: Size, other: Size) -> bool | None:
+        """True if they are equal from now on, False if they cannot be, None if only a call can tell."""
+        one, other = self.resolve(one), self.resolve(other)
+        if one[:2] == other[:2]:
+            return True
+        if one.is_bundle != other.is_bundle:
+            return False
+        difference = one.plus(other, -1)
+        kinds = {unknown.kind for unknown, _ in difference.unknowns}
+        if "computed" in kinds:
+            return None
+        for side, value in ((other, one), (one, other)):
+            unknown = side.bare
+            if unknown and unknown.kind in ("free", "bundle") and unknown not in dict(value.unknowns):
+                self.solved[unknown] = value
+                return value.constant >= 0 or bool(value.unknowns)
+        if "free" in kinds or len(difference.unknowns) == 1:
+            return None
+        return False

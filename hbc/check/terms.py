@@ -1,0 +1,100 @@
+"""Terms: a method's body with every definition inlined, as a graph of operations on whole tensors.
+
+op         args                                attr
+number                                         the value
+param                                          the name of a method's parameter
+constant                                       the name of a model's parameter
+weight     its sizes                           the name
+assign     a weight, its new value             the name
+map        operands                            an operator, or the name of a scalar function
+where      c, x, y, x's block, y's block
+require    c, x                                the message
+einsum     operands                            Pattern (also for `most` and `least`)
+fill       x                                   0 or 1
+size       x                                   an axis
+range      n
+stack      the items of a literal
+concat     operands
+index      x, then indices and slice bounds    a letter for each position: i(ndex) n(ew) :(whole) <(to) >(from) b(oth)
+put        x, indices, value
+typed      arguments, then stated sizes        Signature
+argument   typed                               which argument
+named      typed                               the name of a size variable
+carry      its start                           (loop, position)
+element    a sequence                          (loop, position)
+loop       carries, nexts, block, sequences    LoopForm; for `converge` the tolerance stands in place of sequences
+result     loop                                which carry
+uniform    sizes                               DrawSite (also for `normal`, and for `draw` on its weights)
+block      all that is evaluated in it, in order
+invalid                                        stands in after an error
+"""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple, TypeAlias
+
+from hbc.diagnostics import Span
+
+
+class Term:
+    __slots__ = ("args", "attr", "op", "position", "span", "via")
+
+    def __init__(self, op: str, args: tuple[Term, ...], attr: Any, position: int, span: Span, via: str) -> None:
+        self.op, self.args, self.attr, self.position = op, args, attr, position
+        # Inside a shipped definition, `span` is the user's call and `via` names what they called.
+        self.span, self.via = span, via
+
+
+Value: TypeAlias = "Term | tuple[Value, ...]"
+
+
+class Pattern(NamedTuple):
+    """An einsum string, with each `...` as one dot."""
+
+    text: str
+    operands: tuple[str, ...]
+    output: str
+
+
+class Declared(NamedTuple):
+    """A parameter's type. An axis is a size variable's name, "...", a literal, or None for the next stated size."""
+
+    name: str
+    text: str
+    axes: tuple[str | int | None, ...]
+
+
+class Signature(NamedTuple):
+    function: str
+    params: tuple[Declared, ...]
+
+
+class LoopForm(NamedTuple):
+    kind: str
+    number: int
+    carries: int
+
+
+class DrawSite(NamedTuple):
+    number: int
+    loops: tuple[int, ...]
+
+
+def leaves(value: Value) -> list[Term]:
+    return [value] if isinstance(value, Term) else [leaf for item in value for leaf in leaves(item)]
+
+
+def rebuilt(like: Value, terms: list[Term]) -> Value:
+    """Takes terms off the front of the list, into the tuple structure of `like`."""
+    return terms.pop(0) if isinstance(like, Term) else tuple(rebuilt(item, terms) for item in like)
+
+
+def structure(value: Value) -> str:
+    return "_" if isinstance(value, Term) else f"({', '.join(map(structure, value))})"
+
+
+def unwrapped(term: Term) -> Term:
+    """The term itself, without the declared types that it has passed through."""
+    while term.op == "argument":
+        term = term.args[0].args[term.attr]
+    return term

@@ -15,8 +15,9 @@ model Double(states, actions, initial: Tensor[states, actions] ≔ 0, mask: Tens
     let ha ≔ marked(actionIds(qa), a)
     let hs2 ≔ marked(stateIds(qa), s2)
     let heads ≔ uniform() < 0.5
-    qa ≔ where(heads, nudged(qa, hs, ha, crossTarget(qa, qb, hs2, rw, gamma, done), rate), qa)
+    let first ≔ where(heads, nudged(qa, hs, ha, crossTarget(qa, qb, hs2, rw, gamma, done), rate), qa)
     qb ≔ where(heads, qb, nudged(qb, hs, ha, crossTarget(qb, qa, hs2, rw, gamma, done), rate))
+    qa ≔ first
   }
 
   -- The mean of the two tables, on which the learner acts.

@@ -14,6 +14,9 @@ model Dyna(states, actions, initial: Tensor[states, actions] ≔ 0, mask: Tensor
   -- How often they led to each state without ending the episode.
   weight counts : Tensor[states, actions, states] from 0
 
+  -- How often each state was reached without ending the episode. The values of the others, even ∞, are never read.
+  weight arrivals : Tensor[states] from 0
+
   -- Learns from one transition or a batch, then backs up every legal pair that was ever tried, `sweeps` times.
   def train(s, a, rw, s2, done, rate ≔ 0.1, gamma ≔ 0.99, sweeps ≔ 1) {
     let hs ≔ marked(stateIds(q), s)
@@ -23,9 +26,11 @@ model Dyna(states, actions, initial: Tensor[states, actions] ≔ 0, mask: Tensor
     tries ≔ tries + visits(hs, ha)
     paid ≔ paid + scattered(hs, ha, rw)
     counts ≔ counts + einsum("is,ia,it,i->sat", hs, ha, hs2, done = 0)
+    arrivals ≔ arrivals + einsum("it,i->t", hs2, done = 0)
     -- A backup is linear in the model, so dividing its result by the tries saves normalising S²A counts.
-    q ≔ fold((values, sweep) ↦ where((tries′ > 0) · (values ≠ −∞),
-                                     backup(counts′, paid′, bestValues(values), gamma) / tries′, values),
+    q ≔ fold((values, sweep) ↦
+               let v ≔ where(arrivals′, bestValues(values), 0) in
+               where((tries′ > 0) · (values ≠ −∞), backup(counts′, paid′, v, gamma) / tries′, values),
              direct, range(sweeps))
   }
 }

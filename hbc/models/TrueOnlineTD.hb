@@ -16,9 +16,10 @@ model TrueOnlineTD(states, initial: Tensor[states] ≔ 0) : TDLambda {
   def train(s: Tensor[1], rw: Tensor[1], s2: Tensor[1], done: Tensor[1], cut: Tensor[1],
             rate ≔ 0.1, gamma ≔ 0.99, lam ≔ 0.9) {
     let x ≔ visitedState(marked(stateIds(v), s))
+    let next ≔ v[s2]
     let trace ≔ dutch(z, x, gamma, lam, rate)
-    v ≔ trueOnlineStep(v, trace, x, bootstrapped(rw, gamma, done, v[s2]) − v[s], v[s] − old, rate)
+    v ≔ trueOnlineStep(v, trace, x, bootstrapped(rw, gamma, done, next) − v[s], v[s] − old, rate)
     z ≔ carried(trace, done, cut)
-    old ≔ carried(v[s2], done, cut)
+    old ≔ carried(next, done, cut)
   }
 }

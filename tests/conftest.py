@@ -1,0 +1,51 @@
+"""What every test shares: a private cache, the two back ends, and ways to compile."""
+
+import os
+import tempfile
+from functools import cache
+
+import pytest
+
+BACKENDS = ("numpy", "numba")
+
+
+def pytest_configure(config):
+    # The workers of pytest-xdist start later and inherit the variable, so only the first process owns the folder.
+    if "HBC_CACHE" not in os.environ:
+        folder = tempfile.TemporaryDirectory(prefix="hbc-tests-", ignore_cleanup_errors=True)
+        os.environ["HBC_CACHE"] = folder.name
+        config.add_cleanup(folder.cleanup)
+
+
+@cache
+def compile_text(text, backend, name="Program"):
+    """The Python module for source text, as if it were the file `name`.hb."""
+    from hbc.loading import load_module
+
+    from hbc.syntax import parse_text
+
+    return load_module(parse_text(text, f"{name}.hb"), backend)
+
+
+@cache
+def shipped_class(name, backend):
+    from hbc.loading import load
+
+    return getattr(load(name, backend), name)
+
+
+@pytest.fixture(params=BACKENDS)
+def backend(request):
+    return request.param
+
+
+@pytest.fixture
+def compiled(backend):
+    """Compiles source text on each back end: `compiled("fn f(x) ↦ x").Program.f(1)`."""
+    return lambda text, name="Program": compile_text(text, backend, name)
+
+
+@pytest.fixture
+def shipped(backend):
+    """Gives a shipped class on each back end: `shipped("QTable")(48, 4)`."""
+    return lambda name: shipped_class(name, backend)

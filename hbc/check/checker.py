@@ -14,7 +14,7 @@ from hbc.check.program import Method, Model, Parameter, Program, Weight
 from hbc.check.ranks import Search
 from hbc.check.shapes import Shapes
 from hbc.check.sizes import Size
-from hbc.check.terms import Term
+from hbc.check.terms import Term, leaves
 from hbc.diagnostics import CompileError, Diagnostic, error
 from hbc.limits import deep
 from hbc.syntax import tree
@@ -149,7 +149,10 @@ class _Checker:
                 if function.name in model.methods or function.name in model.weights:
                     message = f"`{function.name}` is also a member of `{model.name}`, which is this file's class"
                     self.errors.append(Diagnostic("E108", message, function.span, "rename one of them"))
-        for method in (*functions.values(), *(method for model in models.values() for method in model.methods.values())):
+        for method in (
+            *functions.values(),
+            *(method for model in models.values() for method in model.methods.values()),
+        ):
             check(method.params)
 
 
@@ -158,7 +161,8 @@ def _constants(constructor: Body, bodies: Sequence[Body]) -> tuple[Parameter, ..
     untyped = [param.name for param in constructor.params if param.name not in constructor.declared]
     for methods in (bodies, ()):
         terms = [term for body in (constructor, *methods) for term in body.terms]
-        search = Search("constant", untyped, lambda shapes: Shapes(terms, {}, shapes).run(), [])  # noqa: B023
+        results = [leaf for body in methods for leaf in leaves(body.result)]
+        search = Search("constant", untyped, lambda shapes: Shapes(terms, {}, shapes).run(), results)  # noqa: B023
         inferred = search.infer(constructor.declared)
         outcome = search.run(inferred.shapes)
         if not outcome.failed:

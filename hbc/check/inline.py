@@ -121,7 +121,7 @@ class Inliner:
             case tree.Negate():
                 return self.make("map", [self.tensor(node.operand, frame)], "neg", node.span, frame)
             case tree.Let():
-                return self.value(node.body, self.bound(node.pattern, self.value(node.value, frame), frame))
+                return self.value(node.body, self.let(node, frame))
             case tree.Tuple():
                 items = tuple(self.value(item, frame) for item in node.items)
                 self.spend(len(leaves(items)), node.span, frame)
@@ -134,13 +134,21 @@ class Inliner:
                 raise error("E112", "a string belongs only in `einsum`, `most`, `least` or `require`", node.span)
         raise error("E112", "`↦` belongs only in the step of `scan`, `scanBack`, `fold` or `converge`", node.span)
 
+    def let(self, node: tree.Let | tree.Bind, frame: Frame) -> Frame:
+        value = self.value(node.value, frame)
+        if isinstance(node.pattern, tree.Name) and isinstance(value, Term):
+            value.name = node.pattern.name
+        return self.bound(node.pattern, value, frame)
+
     def bound(self, pattern: tree.Pattern, value: Value, frame: Frame) -> Frame:
         if isinstance(pattern, tree.Name):
             return frame.plus(pattern.name, value)
         if isinstance(value, Term) or len(value) != len(pattern.items):
             if not isinstance(value, Term) or value.op != "invalid":
                 came = "the value is not a tuple" if isinstance(value, Term) else f"the tuple has {len(value)}"
-                failure = error("E113", f"this names {len(pattern.items)} parts, but {came}", frame.site or pattern.span)
+                failure = error(
+                    "E113", f"this names {len(pattern.items)} parts, but {came}", frame.site or pattern.span
+                )
                 value = self.invalid(failure, frame)
             value = (value,) * len(pattern.items)
         for item, part in zip(pattern.items, value):
@@ -248,7 +256,9 @@ class Inliner:
                     if isinstance(node, tree.Weight):
                         value = self.weight(node, frame)
                     else:
-                        value = self.value(node.body, self.parameters(name, node.params, arguments, span, frame, caller))
+                        value = self.value(
+                            node.body, self.parameters(name, node.params, arguments, span, frame, caller)
+                        )
             finally:
                 del self.active[id(node)]
             block = blocks[0]
@@ -291,6 +301,8 @@ class Inliner:
             raise error("E113", f"`{function}` takes numbers and tensors, but a tuple came", caller.site or span)
         call = self.make("typed", terms, Signature(function, declared), span, caller)
         for variable in dict.fromkeys(axis for item in declared for axis in item.axes if isinstance(axis, str)):
+            if variable == "...":
+                continue
             frame = frame.plus(variable, self.make("named", [call], variable, span, caller))
         axes = [(axis, node) for item, (_, kind) in zip(declared, typed) for axis, node in zip(item.axes, kind.axes)]
         stated = [self.tensor(node, frame) for axis, node in axes if axis is None and not isinstance(node, tree.Rest)]
@@ -327,7 +339,7 @@ class Inliner:
         weights = [name for name, member in members.items() if isinstance(member.node, tree.Weight)]
         for statement in node.statements:
             if isinstance(statement, tree.Bind):
-                frame = self.bound(statement.pattern, self.value(statement.value, frame), frame)
+                frame = self.let(statement, frame)
                 continue
             name, span, value = statement.target.name, statement.target.span, self.tensor(statement.value, frame)
             if name not in weights:

@@ -1,5 +1,6 @@
 """How names in .hb become names in Python."""
 
+import builtins
 import keyword
 import re
 import unicodedata
@@ -7,6 +8,11 @@ from collections.abc import Iterable, Iterator
 
 from hbc.diagnostics import Diagnostic, Span
 
+# What a generated file itself uses at its top level.
+GLOBALS = frozenset(
+    (*dir(builtins), "math", "numbers", "os", "sys", "zipfile", "zlib", "np", "numba", "no_type_check")
+    + ("Any", "ArrayLike", "NDArray", "NamedTuple", "NoReturn", "Self", "TypeGuard")
+) - {"_", "copyright", "credits", "display", "exit", "get_ipython", "help", "license", "quit"}
 MODEL_API = frozenset({"save", "load"})
 CONSTRUCTOR_API = frozenset({"rng"})
 
@@ -18,7 +24,8 @@ def python_name(name: str) -> str:
 
 
 def class_name(name: str) -> str:
-    return _unreserved(_identifier(name))
+    identifier = _unreserved(_identifier(name))
+    return f"{identifier}_" if identifier in GLOBALS else identifier
 
 
 def _identifier(name: str) -> str:
@@ -30,7 +37,7 @@ def _identifier(name: str) -> str:
 
 
 def _unreserved(name: str) -> str:
-    return f"{name}_" if keyword.iskeyword(name) or name == "self" else name
+    return f"{name}_" if keyword.iskeyword(name) or name in ("self", "property", "staticmethod", "builtins") else name
 
 
 def clashes(named: Iterable[tuple[str, str, Span]], reserved: frozenset[str] = frozenset()) -> Iterator[Diagnostic]:

@@ -118,7 +118,9 @@ def _loop(inliner: Inliner, call: tree.Call, frame: Frame) -> Value:
         return inliner.make(op, args, attr, call.span, frame)
 
     start = inliner.value(start_expression, frame)
-    sequences = [inliner.value(other, frame) if kind != "converge" else inliner.tensor(other, frame) for other in others]
+    sequences = [
+        inliner.value(other, frame) if kind != "converge" else inliner.tensor(other, frame) for other in others
+    ]
     flat = leaves(tuple(sequences))
     inliner.loops += 1
     number, blocks = inliner.loops, list[Term]()

@@ -170,6 +170,8 @@ class Search:
 
         if self.op == "constant":
             # A model's optional parameter has the shape of something in the model.
+            if any(len(after[result]) != len(before[result]) for result in self.results):
+                return False
             known = {after.equations.resolve(size) for size in sizes}
             resolved = after.equations.resolved(added)
             if any(size.bare and size.bare.kind == "free" and size not in known for size in resolved):

@@ -123,7 +123,9 @@ class Shapes:
         """Whether a value can fill `target` without changing that shape."""
         while len(shape) > len(target) and shape[0].broadcasts:
             shape = shape[1:]
-        joined = self.joined(tuple(size._replace(broadcasts=False) if size.broadcasts else size for size in target), shape)
+        joined = self.joined(
+            tuple(size._replace(broadcasts=False) if size.broadcasts else size for size in target), shape
+        )
         spare = len(target) - len(shape)
         if joined is None and spare > 0 and all(size == ONE for size in target[:spare]):
             return self.fits(shape, target[spare:])
@@ -232,7 +234,9 @@ class Shapes:
 
     def on_einsum(self, term: Term) -> Shape:
         pattern, found = term.attr, dict[str, Shape]()
-        names = [["..." if letter == "." else letter for letter in part] for part in (*pattern.operands, pattern.output)]
+        names = [
+            ["..." if letter == "." else letter for letter in part] for part in (*pattern.operands, pattern.output)
+        ]
         for operand, axes in zip(term.args, names):
             verdict = self.matched(operand, axes, found)
             if not verdict:
@@ -272,7 +276,9 @@ class Shapes:
             self.pins |= {u: reason for shape in self.params.values() for s in shape if (u := s.bare) and s == came}
         return came.broadcasts or self.equal(size, came)
 
-    def refusal(self, call: Term, argument: Term, param: Declared, found: dict[str, Shape], sizes: bool | None) -> Mismatch:
+    def refusal(
+        self, call: Term, argument: Term, param: Declared, found: dict[str, Shape], sizes: bool | None
+    ) -> Mismatch:
         known = [f"{axis} is {self.show(found[axis])[1:-1]}" for axis in param.axes if axis in found and axis != "..."]
         message = f"`{call.attr.function}` takes `{param.name}: {param.text}`, but got {self.show(self[argument])}"
         if sizes is None:

@@ -49,7 +49,9 @@ class Size(NamedTuple):
             return "..."
         parts = [(factor, f"{abs(factor)}·" * (abs(factor) != 1) + _shown(u)) for u, factor in self.unknowns]
         parts += [(self.constant, str(abs(self.constant)))] * (bool(self.constant) or not parts)
-        text = " ".join(f"{'−' if factor < 0 else '+'} {part}" for factor, part in sorted(parts, key=lambda p: p[0] < 0))
+        text = " ".join(
+            f"{'−' if factor < 0 else '+'} {part}" for factor, part in sorted(parts, key=lambda p: p[0] < 0)
+        )
         return text.removeprefix("+ ")
 
 

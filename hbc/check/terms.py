@@ -37,12 +37,13 @@ from hbc.diagnostics import Span
 
 
 class Term:
-    __slots__ = ("args", "attr", "op", "position", "span", "via")
+    __slots__ = ("args", "attr", "name", "op", "position", "span", "via")
 
     def __init__(self, op: str, args: tuple[Term, ...], attr: Any, position: int, span: Span, via: str) -> None:
         self.op, self.args, self.attr, self.position = op, args, attr, position
         # Inside a shipped definition, `span` is the user's call and `via` names what they called.
         self.span, self.via = span, via
+        self.name = ""
 
 
 Value: TypeAlias = "Term | tuple[Value, ...]"

@@ -1,0 +1,15 @@
+"""All the stages, from a syntax tree to Python text."""
+
+from hbc.check import check_module
+from hbc.diagnostics import HbcError
+from hbc.emit.classes import MARK, module_text
+from hbc.syntax import tree
+
+__all__ = ["BACKENDS", "MARK", "generate"]
+BACKENDS = ("numpy", "numba")
+
+
+def generate(module: tree.Module, backend: str = "numpy") -> str:
+    if backend not in BACKENDS:
+        raise HbcError(f"the back end must be 'numpy' or 'numba', but got {backend!r}")
+    return module_text(check_module(module), native=backend == "numba")

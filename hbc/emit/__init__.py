@@ -1,0 +1,1 @@
+"""Stage 5: Python text, over NumPy or over Numba's native loops."""

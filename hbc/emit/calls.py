@@ -1,0 +1,249 @@
+"""The Python method in front of a method's kernels: it recognises the form of its arguments, and calls the kernel for it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from hbc.check import Method, Model, Parameter
+from hbc.check.names import python_name
+from hbc.check.sizes import ONE, Shape, Size
+from hbc.check.terms import Term, Value
+from hbc.emit.kernels import Kernel, dense_products, native_kernel, vectorised_kernel
+from hbc.emit.vectorised import as_tuple
+from hbc.emit.writer import Names, indented
+from hbc.ir.node import Node
+from hbc.optimise import Input, Routine, Variant
+
+# Below this many multiplications, a native loop beats the call to BLAS.
+_BLAS_FROM = 2**15
+
+
+def attribute(role: str, name: str) -> str:
+    return f"self._{role}_{python_name(name.replace('(', '_').rstrip(')'))}"
+
+
+def axis_spec(size: Size) -> object:
+    """A size as the generated file's `_Param` states it."""
+    if size.bare:
+        return "..." * size.is_bundle + size_name(size.bare.name)
+    if not size.unknowns:
+        return size.constant
+    return {size_name(unknown.name): factor for unknown, factor in size.unknowns} | {"": size.constant}
+
+
+def size_name(name: str) -> str:
+    return python_name(name) if name.rstrip("′").isidentifier() else name
+
+
+def param_spec(param: Parameter, single: bool, least: int | None = None) -> str:
+    parts = [repr(python_name(param.name))] + [repr(tuple(map(axis_spec, param.shape)))] * bool(param.shape)
+    parts += [f"least={least}"] * (least is not None)
+    parts += ["single=True"] * (param.shape == (ONE,) or single and (param.optional or not param.shape))
+    return f"_Param({', '.join(parts + [f'why={param.pinned!r}'] * bool(param.pinned))})"
+
+
+class Sizes:
+    """Expressions for a call's unknown sizes, read off its arguments' shapes."""
+
+    def __init__(self, model: Model | None) -> None:
+        self.known: dict[str, str] = {}
+        for constant in model.params if model else ():
+            self.known |= {u.name: attribute("size", u.name) for size in constant.shape for u, _ in size.unknowns}
+        self.known |= {c.name: attribute("given", c.name) for c in (model.params if model else ()) if c.whole}
+
+    def sum_of(self, size: Size) -> str:
+        terms = [f"{factor} * " * (factor != 1) + self.known.get(u.name, "1") for u, factor in size.unknowns]
+        return " + ".join(terms + [str(size.constant)] * (bool(size.constant) or not terms))
+
+    def spelled(self, shape: Shape) -> str:
+        """The shape that callers see, with bundles unfolded."""
+        names = [size.bare.name if size.bare and size.is_bundle else None for size in shape]
+        return as_tuple(
+            [f"*{self.known.get(name, '()')}" if name else self.sum_of(size) for name, size in zip(names, shape)]
+        )
+
+    def count(self, size: Size) -> str:
+        return (
+            f"_product({self.known.get(size.bare.name, '()')})" if size.bare and size.is_bundle else self.sum_of(size)
+        )
+
+    def learn(self, name: str, shape: Shape) -> list[str]:
+        """Takes sizes from an argument. Gives the tests that must pass before they are read."""
+        bundled = next((k for k, size in enumerate(shape) if size.is_bundle), None)
+        before = len(self.known)
+        for position, size in enumerate(shape):
+            missing = [(unknown, factor) for unknown, factor in size.unknowns if unknown.name not in self.known]
+            if len(missing) == 1 and missing[0][1] == 1:
+                at = position if bundled is None or position < bundled else position - len(shape)
+                text = f"{name}.shape[{at}]"
+                if position == bundled:
+                    text = f"{name}.shape[{position or ''}:{at + 1 or ''}]".removesuffix("[:]")
+                elif not size.bare:
+                    text = (
+                        f"({text} - ({self.sum_of(size._replace(unknowns=tuple(set(size.unknowns) - set(missing))))}))"
+                    )
+                self.known[missing[0][0].name] = text
+        rank = f"{name}.ndim == {len(shape)}" if bundled is None else f"{name}.ndim >= {len(shape) - 1}"
+        return [rank] * (len(self.known) > before)
+
+
+class Call(NamedTuple):
+    """`definitions` go at the top level of the file."""
+
+    body: list[str]
+    definitions: list[str]
+    returns: str
+
+
+class Caller:
+    def __init__(self, method: Method, model: Model | None, stem: str, native: bool, tables: dict[Node, str]) -> None:
+        self.method, self.model, self.stem, self.native, self.tables = method, model, stem, native, tables
+        self.params = {param.name: param for param in method.params}
+        self.definitions: list[str] = []
+        self.locals = Names("_")
+
+    def call(self, routines: Sequence[Routine], itself: str) -> Call:
+        """`itself` is how the method calls itself again, once its arguments are normalised."""
+        body: list[str] = []
+        self.whole_results = [
+            all(r.results[k].kind == "int" for r in routines) for k in range(len(routines[0].results))
+        ]
+        for number, routine in enumerate(routines, 1):
+            sizes = Sizes(self.model)
+            tests = self.tests(routine.variant, sizes)
+            name = f"{self.stem}_{number}" if len(routines) > 1 else self.stem
+            lines = self.invocations(routine, name, sizes)
+            body += [f"if {_conjunction(tests)}:", *indented(lines)] if tests else lines
+        if self.params:
+            single = any(param.shape[:1] == (ONE,) for param in self.params.values())
+            specs = [param_spec(param, single) for param in self.params.values()]
+            forms = [
+                tuple(" ".join(python_name(p) for p in self.params if p in group) for group in r.variant[:2])
+                for r in routines
+            ]
+            listed = "".join(f"\n    {spec}," for spec in specs)
+            self.definitions.append(f"{self.stem}_PARAMS = ({listed}\n)\n{self.stem}_FORMS = {tuple(forms)!r}")
+            arguments = ", ".join(map(python_name, self.params))
+            known = "self._sizes" if self.model else "{}"
+            again = f"{itself}(*_normalised({self.stem}_PARAMS, {self.stem}_FORMS, {known}, {arguments}))"
+            body.append(again if self.method.kind == "update" else f"return {again}")
+        elif self.method.kind == "update":
+            body.pop()
+        return Call(body, self.definitions, self.annotation(self.method.result, routines, iter(range(10**6))))
+
+    def tests(self, variant: Variant, sizes: Sizes) -> list[str]:
+        ready = "_is_apart" if self.method.kind == "update" else "_is_ready"
+        numbers = [p for p in self.params.values() if not p.shape or p.name in variant.scalars]
+        arrays = [p for p in self.params.values() if p not in numbers and p.name not in variant.strided]
+        tests = [f"{ready}({python_name(param.name)})" for param in arrays]
+        tests += [f"_type({python_name(param.name)}) in _NUMBERS" for param in numbers]
+        for param in arrays * 2:
+            tests += sizes.learn(python_name(param.name), param.shape)
+        first: dict[Shape, str] = {}
+        for param in arrays:
+            name, spelled = python_name(param.name), sizes.spelled(param.shape)
+            own = all(size.bare and sizes.known[size.bare.name].startswith(f"{name}.shape") for size in param.shape)
+            if not own or len(set(param.shape)) < len(param.shape):
+                tests.append(f"{name}.shape == {first.get(param.shape, spelled)}")
+            first.setdefault(param.shape, f"{name}.shape")
+        for name in (name for name in self.params if name in variant.strided):
+            x, spelled = python_name(name), sizes.spelled(self.params[name].shape)
+            tests.append(f"(_type({x}) in _NUMBERS or {ready}({x}) and {x}.shape == {spelled})")
+        return tests + [f"_product({sizes.known[name]}) == 1" for name in sorted(variant.fixed)]
+
+    def invocations(self, routine: Routine, name: str, sizes: Sizes) -> list[str]:
+        if not self.native:
+            return self.invocation(routine, vectorised_kernel(routine, name, self.tables), sizes)
+        lines = []
+        products = [" * ".join(self.size(size, sizes) for size in found) for found in dense_products(routine)]
+        if products:
+            blas = self.invocation(routine, vectorised_kernel(routine, f"{name}_blas", self.tables), sizes)
+            lines = [f"if {' + '.join(dict.fromkeys(products))} >= {_BLAS_FROM}:", *indented(blas)]
+        return lines + self.invocation(routine, native_kernel(routine, name, self.tables), sizes)
+
+    def size(self, node: Node, sizes: Sizes) -> str:
+        return str(node.attr) if node.op == "const" else self.argument(node.attr, Variant(), True, sizes)
+
+    def argument(self, source: Input, variant: Variant, native: bool, sizes: Sizes) -> str:
+        if source.role == "size":
+            text = sizes.known[source.name]
+            return f"_product({text})" if source.name == "rest" or source.name.startswith("rest(") else text
+        if source.role == "weight":
+            return attribute("flat" if native else "weight", source.name)
+        if source.role == "constant":
+            shaped = any(constant.name == source.name and constant.shape for constant in self.method.constants)
+            return attribute("given", source.name) + ".ravel()" * (native and shaped)
+        if source.role != "param":
+            return {"key": "self._key", "live": attribute("live", source.name)}.get(source.role, "")
+        name, shape = python_name(source.name), self.params[source.name].shape
+        if source.name in variant.strided:
+            return f"*_strided({name})"
+        if not shape or source.name in variant.scalars:
+            return f"_float({name})" if native else name
+        bundled = any(size.is_bundle for size in shape)
+        if native:
+            return f"{name}.ravel()" if bundled or len(shape) > 1 else name
+        return f"{name}.reshape({as_tuple([sizes.count(size) for size in shape])})" if bundled else name
+
+    def invocation(self, routine: Routine, kernel: Kernel, sizes: Sizes) -> list[str]:
+        self.definitions.append(kernel.text)
+        arguments = filter(
+            None, (self.argument(source, routine.variant, kernel.native, sizes) for source in kernel.inputs)
+        )
+        received, values = ["_status"] * kernel.native, []
+        for node, shape, whole in zip(routine.results, routine.shapes, self.whole_results):
+            received.append(name := self.locals.fresh("result"))
+            lengths = [f"{name}_{k}" if kernel.native else f"{name}.shape[{k}]" for k in range(len(node.shape or ()))]
+            received += lengths * kernel.native
+            if any(size.is_bundle for size in shape):
+                unfolded = [sizes.spelled((size,))[1:-2] if size.is_bundle else n for size, n in zip(shape, lengths)]
+                values.append(f"_shaped({name}, {as_tuple(unfolded)})")
+            elif shape:
+                reshaped = f"{name}.reshape({', '.join(lengths)})" if kernel.native and len(shape) > 1 else name
+                values.append(f"_asarray({reshaped})")
+            else:
+                values.append(f"_integer({name})" if whole else f"_float({name})")
+        called = f"{kernel.name}({', '.join(arguments)})"
+        lines = [f"{as_tuple(received) if values else received[0]} = {called}" if received else called]
+        if kernel.complaints:
+            self.definitions.append(
+                f"{kernel.name}_CHECKS = {_listed([complaint[:2] for complaint in kernel.complaints])}"
+            )
+            tested = [python_name(c.param) if c.param and not c.message else "()" for c in kernel.complaints]
+            while tested[-1:] == ["()"]:
+                tested.pop()
+            lines += [
+                "if _status:",
+                *indented([f"_refuse({', '.join(['_status', f'{kernel.name}_CHECKS', *tested])})"]),
+            ]
+        lines += ["self._advance()"] * self.method.draws
+        if self.method.kind == "update":
+            return [*lines, "return"]
+        return [*lines, f"return {_nested(self.method.result, values)}"]
+
+    def annotation(self, value: Value, routines: Sequence[Routine], positions: object) -> str:
+        if self.method.kind == "update":
+            return "None"
+        if not isinstance(value, Term):
+            return f"tuple[{', '.join(self.annotation(item, routines, positions) for item in value)}]"
+        position = next(positions)  # type: ignore[call-overload]
+        fixed = [any(not size.is_bundle for size in routine.shapes[position]) for routine in routines]
+        if all(fixed):
+            return "NDArray[np.float64]"
+        if any(routine.shapes[position] for routine in routines):
+            return "Any"
+        return "int" if self.whole_results[position] else "float"
+
+
+def _conjunction(tests: Sequence[str]) -> str:
+    joined = " and ".join(tests)
+    return joined if len(joined) < 100 else "(\n    " + "\n    and ".join(tests) + "\n)"
+
+
+def _listed(items: Sequence[object]) -> str:
+    return "(" + "".join(f"\n    {item!r}," for item in items) + "\n)"
+
+
+def _nested(like: Value, values: list[str]) -> str:
+    return values.pop(0) if isinstance(like, Term) else as_tuple([_nested(item, values) for item in like])

@@ -1,0 +1,121 @@
+"""A routine as one top-level function of a generated file, on either back end."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from hbc.emit.native import NativeWriter
+from hbc.emit.vectorised import VectorWriter, as_tuple
+from hbc.emit.writer import Names, indented
+from hbc.ir.algebra import factors_of
+from hbc.ir.integers import extent
+from hbc.ir.node import Complaint, Node
+from hbc.optimise import Input, Routine
+
+_ASSIGNMENT = re.compile(r"( *)(\w+) = (.*)")
+
+
+class Kernel(NamedTuple):
+    """A native kernel returns a status, then each result with its sizes; `complaints` say what each status means."""
+
+    name: str
+    text: str
+    inputs: tuple[Input, ...]
+    native: bool
+    complaints: tuple[Complaint, ...] = ()
+
+
+def _named(routine: Routine) -> tuple[Names, dict[Input, str]]:
+    """A strided parameter always comes with its stride and length."""
+    sources = sorted(routine.inputs, key=lambda source: (source.role != "weight", source.role != "param"))
+    ordered: list[Input] = []
+    for source in sources:
+        if source.role in ("param", "stride", "length") and source.name in routine.variant.strided:
+            ordered += [Input(role, source.name) for role in ("param", "stride", "length")]
+        else:
+            ordered.append(source)
+    names = Names()
+    return names, {source: names.of_input(source) for source in dict.fromkeys(ordered)}
+
+
+def _function(name: str, decorators: Sequence[str], inputs: dict[Input, str], lines: Sequence[str]) -> str:
+    counts = Counter(re.findall(r"\w+", "\n".join([*lines, *inputs.values()])))
+    # A check is made for its own sake, even when nothing uses the index that it gives.
+    body = [f"{m[1]}_ = {m[3]}" if (m := _ASSIGNMENT.fullmatch(line)) and counts[m[2]] == 1 else line for line in lines]
+    return "\n".join([*decorators, "@no_type_check", f"def {name}({', '.join(inputs.values())}):", *indented(body)])
+
+
+def vectorised_kernel(routine: Routine, name: str, tables: dict[Node, str]) -> Kernel:
+    names, inputs = _named(routine)
+    body = VectorWriter(routine, inputs, names, tables).body()
+    lines = body.lines + [f"return {as_tuple(body.results)}"] * bool(body.results)
+    return Kernel(name, _function(name, ["@_quietly"] * body.may_warn, inputs, lines), tuple(inputs), False)
+
+
+class _Reporting(NativeWriter):
+    """Reports a failed check by status, because Numba leaks its arrays when it raises."""
+
+    def __init__(self, routine: Routine, inputs: dict[Input, str], names: Names, tables: dict[Node, str]) -> None:
+        super().__init__(routine, inputs, names, tables, self.report)
+        self.complaints: list[Complaint] = []
+        self.checking: list[Node] = []
+
+    def check(self, node: Node) -> None:
+        self.checking.append(node)
+        super().check(node)
+        self.checking.pop()
+
+    def report(self, complaint: Complaint) -> list[str]:
+        status = str(len(self.complaints) + 1)
+        condition = self.checking[-1].args[0] if self.checking and self.checking[-1].attr == complaint else None
+        if condition and condition.op == "valid":
+            status += f" + {self.value(condition.args[1])} * 2**20"
+            complaint = complaint._replace(subject=complaint.about_an_index, message="")
+        self.complaints.append(complaint)
+        blanks = []
+        for result in self.routine.results:
+            scalar = "0" if result.kind == "int" else "0.0"
+            blanks += [scalar] if result.shape is None else ["np.empty(0)", *"0" * len(result.shape)]
+        return [f"return {', '.join([status, *blanks])}"]
+
+
+def native_kernel(routine: Routine, name: str, tables: dict[Node, str]) -> Kernel:
+    names, inputs = _named(routine)
+    writer = _Reporting(routine, inputs, names, tables)
+    fragment = writer.fragment()
+    results = ["0"]
+    for node, (value, sizes) in zip(routine.results, fragment.results):
+        if node.shape is None:
+            results.append(f"{'int' if node.kind == 'int' else 'float'}({value})")
+        else:
+            results += [f"{value}.copy()" if value in results else value, *sizes]
+    lines = [*fragment.setup, *fragment.body, f"return {', '.join(results)}"]
+    # Releasing the lock and counting references each cost as much as a whole small call.
+    arrays = any(node.op == "array" and node.attr.role == "param" or node.op == "loop" for node in routine.guards)
+    counted = fragment.allocates or any(node.shape is not None for node in routine.results)
+    options = ", ".join(["nogil=True"] * arrays + ["_nrt=False"] * (not counted))
+    return Kernel(
+        name, _function(name, [f"@_native({options})"], inputs, lines), tuple(inputs), True, tuple(writer.complaints)
+    )
+
+
+def dense_products(routine: Routine) -> list[list[Node]]:
+    """The sizes of each contraction that BLAS does better than a plain loop, once it is large."""
+    found = []
+    for node in routine.guards:
+        if node.op == "reduce" and node.attr == "sum" and node.axes:
+            factors = [set(factor.axes) for factor in factors_of(node.args[0]) if factor.axes]
+            whole = set(node.args[0].axes)
+            matrices = len(factors) > 1 and all(axes != whole for axes in factors)
+            strided = len(factors) > 1 and not node.loops and any(axes != whole for axes in factors)
+            sizes = [extent(axis) for axis in node.args[0].axes]
+            gathers = any(
+                factor.op == "read" and any(i.op == "index" and i.axes for i in factor.args)
+                for factor in factors_of(node.args[0])
+            )
+            if (matrices or strided and not gathers) and all(size.op in ("input", "const") for size in sizes):
+                found.append(sizes)
+    return [] if any(source.role == "live" for source in routine.inputs) else found

@@ -1,0 +1,52 @@
+"""Run-time checks, and how they pass through `where` and out of loops."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from hbc.ir.algebra import compare, either, negation, select
+from hbc.ir.integers import TRUE, ZERO, axes_for
+from hbc.ir.node import Complaint, Node, bound_axes, make, walk
+from hbc.ir.sums import reduction, replace
+
+
+def check(condition: Node, complaint: Complaint) -> list[Node]:
+    return [] if condition is TRUE else [make("check", (condition,), complaint, "bool")]
+
+
+def guarded(checked: Node, taken: Node, aligned: bool) -> list[Node]:
+    """A check on one side of a `where`. If `aligned`, its positions are those of the condition."""
+    condition = checked.args[0]
+    if not aligned or not set(taken.axes) & set(condition.axes):
+        taken = reduction("any", taken, taken.axes)
+    return check(either(negation(taken), condition) if taken.axes else select(taken, condition, TRUE), checked.attr)
+
+
+def varies_only_with_step(node: Node, step: Node) -> bool:
+    """Whether a node inside a loop can be computed for all steps at once."""
+    inside = walk([node], lambda part: step.attr in part.loops)
+    return not any(
+        step.attr in part.loops and (part.shape is not None or part.op in ("loop", "axis")) for part in inside
+    )
+
+
+def over_all_steps(node: Node, step: Node) -> tuple[Node, Node]:
+    """The node with a fresh axis in place of a loop's counter, and that axis."""
+    inside = walk([node], lambda part: step.attr in part.loops)
+    taken = list({axis: None for part in inside for axis in (*part.axes, *bound_axes(part))})
+    (time,) = axes_for(step.args, taken)
+    return replace(node, {step: time}, lambda part: step.attr in part.loops), time
+
+
+def hoisted(checks: Sequence[Node], step: Node, lift: bool) -> tuple[list[Node], list[Node]]:
+    """Splits a loop's checks into those made before it and those left inside. With `lift`, all that can go, go."""
+    before, inside = [], []
+    for checked in checks:
+        condition = checked.args[0]
+        if step.attr not in condition.loops:
+            before += check(select(compare("lt", ZERO, step.args[0]), condition, TRUE), checked.attr)
+        elif lift and varies_only_with_step(condition, step):
+            before += check(over_all_steps(condition, step)[0], checked.attr)
+        else:
+            inside.append(checked)
+    return before, inside

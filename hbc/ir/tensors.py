@@ -1,0 +1,70 @@
+"""Tensors as formulas in the first axis variables of their sizes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from hbc.ir.algebra import read
+from hbc.ir.integers import ZERO, axes_for, extent, index
+from hbc.ir.node import Node, make
+from hbc.ir.sums import TooLarge, substitute
+
+# Past these, a formula is stored once instead of being copied into each use, which keeps compile time linear.
+_MOST_INLINED = 300
+_DEEPEST = 48
+
+
+class Tensor(NamedTuple):
+    shape: tuple[Node, ...]
+    body: Node
+
+    @property
+    def axes(self) -> tuple[Node, ...]:
+        return axes_for(self.shape)
+
+    def at(self, indices: Sequence[Node]) -> Node:
+        """The entry at these indices, each clamped unless it is provably in range."""
+        if not self.body.axes:
+            return self.body
+        axes = self.axes
+        if tuple(indices) == axes:
+            return self.body
+        indices = [index(position, size) for position, size in zip(indices, self.shape)]
+        revisits = any(
+            position.op == "index" and len(position.axes) > 1 and size in map(extent, position.axes)
+            for position, size in zip(indices, self.shape)
+        )
+        if not (revisits and self.body.costly):
+            try:
+                return substitute(self.body, dict(zip(axes, indices)), _MOST_INLINED)
+            except TooLarge:
+                pass
+        return read(self.stored(), indices)
+
+    def stretched(self, shape: Sequence[Node], axes: Sequence[Node] | None = None) -> Node:
+        """The entry in a shape that this one broadcasts to."""
+        axes = axes_for(shape) if axes is None else axes
+        padded = (ZERO,) * len(self.shape) + tuple(axes)
+        return self.at(padded[len(padded) - len(self.shape) :])
+
+    def stored(self) -> Node:
+        return table(self.body, self.axes)
+
+    def shallow(self) -> Tensor:
+        return whole(self.stored()) if self.body.depth > _DEEPEST else self
+
+
+def table(body: Node, axes: Sequence[Node]) -> Node:
+    shape = tuple(map(extent, axes))
+    if body.op == "read" and body.args[1:] == tuple(axes) and body.args[0].shape == shape and body.kind == "real":
+        return body.args[0]
+    return make("table", (body, *axes), shape=shape)
+
+
+def index_table(body: Node, axes: Sequence[Node]) -> Node:
+    return make("table", (body, *axes), None, "int", (body.low, body.high), tuple(map(extent, axes)))
+
+
+def whole(array: Node) -> Tensor:
+    return Tensor(array.sizes, read(array, axes_for(array.sizes)))

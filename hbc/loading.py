@@ -1,0 +1,59 @@
+"""Compiles a source and imports the result."""
+
+import copyreg
+import os
+from functools import lru_cache
+from types import ModuleType
+from typing import Any
+
+from hbc.cache import import_generated
+from hbc.check.modules import resolve
+from hbc.compiler import generate
+from hbc.diagnostics import HbcError, Source
+from hbc.files import locate
+from hbc.syntax import parse_file, tree
+
+_trees: dict[str, tree.Module] = {}
+
+
+def load(source: str | os.PathLike[str], backend: str = "numpy") -> ModuleType:
+    """The module that `hbc compile` would write for a path, or for the name of a shipped model."""
+    return load_module(parse_file(locate(source)), backend)
+
+
+def load_module(module: tree.Module, backend: str = "numpy") -> ModuleType:
+    opened = tuple(scope.module.source for scope in resolve(module).reachable[1:])
+    loaded = _imported(_generated(module, opened, backend))
+    _trees[loaded.__name__] = module
+    return loaded
+
+
+def tree_of(loaded: object) -> tree.Module:
+    """The source of a loaded module, or of one of its classes."""
+    name = loaded.__name__ if isinstance(loaded, ModuleType) else getattr(loaded, "__module__", "")
+    if name not in _trees:
+        raise HbcError(f"{loaded!r} did not come from `hbc.load` or a `%%hb` cell; give the path of its .hb file")
+    return _trees[name]
+
+
+@lru_cache(64)
+def _generated(module: tree.Module, opened: tuple[Source, ...], backend: str) -> str:
+    """`opened` is here to be part of the key."""
+    return generate(module, backend)
+
+
+def _imported(text: str) -> ModuleType:
+    loaded = import_generated(text)
+
+    def with_its_code(instance: Any) -> tuple[Any, ...]:
+        # Another process cannot import a cached module by name, so a pickle carries the module along.
+        return _revived, (text, type(instance).__name__, instance._state())
+
+    for name in loaded.__all__:
+        if hasattr(getattr(loaded, name), "_state"):
+            copyreg.pickle(getattr(loaded, name), with_its_code)
+    return loaded
+
+
+def _revived(text: str, name: str, state: dict[str, Any]) -> Any:
+    return getattr(_imported(text), name)._restored(state)

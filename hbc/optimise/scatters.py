@@ -1,0 +1,94 @@
+"""A reduction that ties an outer index to data, Σ_i [s = x_i]·d_i, becomes a read from a scatter."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from hbc.ir.algebra import add, both, compare, conjuncts, mask, mul, read, select
+from hbc.ir.integers import TRUE, UNIT, ZERO, axes_for, cells, const, extent, flat, index, valid
+from hbc.ir.node import Node, make
+from hbc.ir.sums import Link, links, reached, selection, substitute
+from hbc.ir.tensors import index_table
+
+# A table with no more cells than this many for each sample is cheaper to clear than to hash into.
+_CELLS_A_SAMPLE, _SMALL_TABLE = 8, 1024
+
+
+def as_scatter(node: Node, order: Sequence[Node]) -> Node | None:
+    """`order` is the shape of the table being updated: keys that follow it are that table's own positions."""
+    op, (body, *bound) = node.attr, node.args
+    if op == "max" and body.low >= 0:
+        condition, value = selection("sum", body)
+    elif op in ("sum", "any"):
+        condition, value = selection(op, body)
+    else:
+        return None
+    tied = {link.outside: link for link in links(condition, bound) if link.outside.axes and _size(link)}
+    if not tied:
+        return None
+    rest = [term for term in conjuncts(condition) if all(term is not link.condition for link in tied.values())]
+    value = mask(both(*rest, *(valid(link.inside, _sized(link)) for link in tied.values())), value)
+    if any(axis in value.axes for outside in tied for axis in outside.axes):
+        return None
+
+    direct = [link for link in tied.values() if link.outside.op == "axis"]
+    direct.sort(key=lambda link: (_rank(link, order), link.outside.attr))
+    passengers = [axis for axis in value.axes if axis not in bound]
+    shape = [*(_sized(link) for link in direct), *map(extent, passengers)]
+    sent = [*(index(link.inside, _sized(link)) for link in direct), *passengers]
+    wanted = [*(link.outside for link in direct), *passengers]
+    present = TRUE
+    if hashed := [link for link in tied.values() if link not in direct]:
+        bins, sent_bin, wanted_bin = _binned(hashed, order)
+        shape, sent, wanted = [bins, *shape], [sent_bin, *sent], [wanted_bin, *wanted]
+        present = both(*(valid(link.outside, _sized(link)) for link in hashed))
+    axes = [*bound, *passengers]
+    renamed = dict(zip(axes, axes_for([extent(axis) for axis in axes])))
+    parts = [substitute(part, renamed) for part in (value, flat(sent, shape))]
+    scatter = make("scatter", (*parts, *renamed.values()), "max" if op == "max" else "sum", shape=tuple(shape))
+    entry = mask(present, read(scatter, wanted))
+    if op == "max":
+        return select(compare("lt", ZERO, cells([extent(axis) for axis in bound])), entry, const(float("-inf")))
+    return compare("lt", ZERO, entry) if op == "any" else entry
+
+
+def without_idle_mask(node: Node) -> Node | None:
+    """A scattered sum is zero where nothing fell, so a mask that says so alone can go."""
+    condition, total = node.args
+    summed = total.op == "reduce" and total.attr == "sum" and condition.op == "reduce"
+    return total if summed and condition is reached(total) else None
+
+
+def _size(link: Link) -> Node | None:
+    sized = [side.args[-1] for side in (link.outside, link.inside) if side.op in ("axis", "index")]
+    return sized[0] if sized else None
+
+
+def _sized(link: Link) -> Node:
+    return _size(link) or UNIT
+
+
+def _rank(link: Link, order: Sequence[Node]) -> int:
+    return order.index(_sized(link)) if _sized(link) in order else len(order)
+
+
+def _binned(hashed: Sequence[Link], order: Sequence[Node]) -> tuple[Node, Node, Node]:
+    """Numbers the cells that a batch visits, so that the work follows the batch and not the table."""
+    hashed = sorted(hashed, key=lambda link: (_rank(link, order), link.inside.order))
+    sizes = [_sized(link) for link in hashed]
+    key = flat([index(link.inside, _sized(link)) for link in hashed], sizes)
+    probe = flat([index(link.outside, _sized(link)) for link in hashed], sizes)
+    keys, probes = _closed(key), _closed(probe)
+    size, samples = cells(sizes), cells(keys.sizes)
+    small = compare("le", size, add(mul(const(_CELLS_A_SAMPLE), samples), const(_SMALL_TABLE)))
+    bins = select(small, size, add(samples, UNIT))
+
+    def matched(table: Node, axes: Sequence[Node]) -> Node:
+        return read(make("match", (keys, table, size, bins), None, "int", (0, bins.high), table.shape), axes)
+
+    return bins, matched(keys, key.axes), matched(probes, probe.axes)
+
+
+def _closed(body: Node) -> Node:
+    axes = axes_for([extent(axis) for axis in body.axes])
+    return index_table(substitute(body, dict(zip(body.axes, axes))), axes)

@@ -1,0 +1,116 @@
+"""Rewrites every table as the least work that gives it: a copy or a trace's live cells, then patches."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Sequence
+
+from hbc.ir.algebra import both, compare, is_zero, read, select
+from hbc.ir.integers import FALSE, TRUE, ZERO, axis, cells, extent, parts
+from hbc.ir.node import Node, make, walk
+from hbc.ir.sums import replace, substitute
+from hbc.ir.tensors import table, whole
+from hbc.optimise.scatters import as_scatter, without_idle_mask
+from hbc.optimise.touched import is_elementwise, split, value_at
+
+_MOST_CHOICES = 3
+# No other axis has a negative tag, so this one captures nothing.
+_CELL_TAG = -1
+
+
+def stays_sparse(weight: Node, new: Node) -> bool:
+    """Whether an update changes a weight all over, yet keeps its zeros zero away from a few cells: a trace."""
+    if new.op != "table" or not new.args[0].axes:
+        return False
+    default = split(new.args[0], new.args[1:])[0]
+    return default is not whole(weight).body and bool(default.axes) and is_zero(_without(default, weight))
+
+
+def _without(body: Node, trace: Node) -> Node:
+    return replace(body, {whole(trace).body: FALSE}, is_elementwise)
+
+
+class Sparsifier:
+    """`traces` are the weights that keep a set of live cells; `safe` are indices whose range has been checked."""
+
+    def __init__(self, traces: Sequence[Node], safe: Collection[Node]) -> None:
+        self.traces, self.safe = traces, safe
+        self.done: dict[Node, Node] = {}
+        self.order: Sequence[Node] = ()
+
+    def __call__(self, node: Node) -> Node:
+        if node not in self.done:
+            self.done[node] = self.rewritten(node)
+        return self.done[node]
+
+    def rewritten(self, node: Node) -> Node:
+        if node.op == "table" and node.kind == "real":
+            return self.table(node)
+        if node.op == "reduce" and (scatter := as_scatter(node, self.order)):
+            return self(scatter)
+        if node.op == "mask" and (total := without_idle_mask(node)):
+            return self(total)
+        if node.op == "read" and (exists := self.exists(node.args[1:])) is not TRUE:
+            return make("mask", (self(exists), self.inside(node)), None, node.kind, (min(node.low, 0), node.high))
+        return self.inside(node)
+
+    def inside(self, node: Node) -> Node:
+        shape = node.shape and tuple(map(self, node.shape))
+        return make(node.op, [self(arg) for arg in node.args], node.attr, node.kind, (node.low, node.high), shape)
+
+    def exists(self, indices: Sequence[Node]) -> Node:
+        """An unchecked index is clamped to 0, which is in range only if its axis is not empty."""
+        inner = walk(indices, lambda node: node.op in ("add", "sub", "mul", "flat", "part", "select", "min", "max"))
+        clamped = [node for node in inner if node.op in ("index", "draw") and node not in self.safe]
+        sizes = [node.args[1] if node.op == "index" else extent(node.args[-1]) for node in clamped]
+        return both(*(compare("lt", ZERO, size) for size in sizes))
+
+    def table(self, node: Node, weight: Node | None = None, choices: int = _MOST_CHOICES) -> Node:
+        """`weight` is the weight that this table is the new value of, if any."""
+        if node.op != "table":
+            return self(node)
+        body, *axes = node.args
+        if not body.axes and weight not in self.traces:
+            return self.inside(node)
+        default, touched = split(body, axes)
+        base = table(default, axes)
+        live = self.live(weight, default, axes) if weight and base.op == "table" else None
+        if live is None or weight in self.traces:
+            for condition, sides in self.choices(body, axes, base.op == "table") if choices else ():
+                picked = [self.table(side, weight, choices - 1) for side in sides]
+                return make("choose", (self(condition), *picked), shape=tuple(map(self, node.sizes)))
+        outer, self.order = self.order, node.sizes
+        base = self.inside(live or base) if live or base.op == "table" else self(base)
+        patches = [
+            make("patch", (self.exists(at.coordinates), value_at(body, axes, at), *at.coordinates, *at.axes), len(axes))
+            for at in touched
+        ]
+        patches = list(map(self, patches))
+        self.order = outer
+        return make("update", (base, *patches), shape=base.shape) if patches else base
+
+    def choices(self, body: Node, axes: Sequence[Node], dense: bool) -> Iterator[tuple[Node, list[Node]]]:
+        """Scalar conditions on one side of which the table is, or nearly is, an array that exists already."""
+        spine = reversed(list(walk([body], is_elementwise)))
+        conditions = [node.args[0] for node in spine if node.op in ("select", "mask") and node.axes]
+        for condition in [condition for condition in dict.fromkeys(conditions) if not condition.axes][:_MOST_CHOICES]:
+            sides = [replace(body, {condition: value}, is_elementwise) for value in (TRUE, FALSE)]
+            if any(table(split(side, axes)[0] if dense else side, axes).op != "table" for side in sides):
+                yield condition, [table(side, axes) for side in sides]
+
+    def live(self, weight: Node, default: Node, axes: Sequence[Node]) -> Node | None:
+        old = whole(weight).body
+        for trace in [weight] if weight in self.traces else self.traces:
+            if trace.shape != weight.shape or not old.axes:
+                continue
+            elsewhere = _without(default, trace)
+            if is_zero(elsewhere) if trace is weight else elsewhere is old:
+                cell = axis(cells(weight.sizes), _CELL_TAG)
+                at = parts(cell, weight.sizes)
+                value = substitute(default, dict(zip(axes, at)))
+                if trace is weight:
+                    value = make("normal", (value,))
+                value = select(
+                    compare("eq", read(trace, at), ZERO), ZERO if trace is weight else read(weight, at), value
+                )
+                return make("live", (weight, trace, value, cell), shape=weight.shape)
+        return None

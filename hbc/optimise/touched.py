@@ -1,0 +1,82 @@
+"""Splits a table's formula into a default, and the few cells at which it differs from that."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from hbc.ir.algebra import compare, conjuncts
+from hbc.ir.integers import FALSE, TRUE, ZERO, axes_for, extent, index
+from hbc.ir.node import Node, bound_axes
+from hbc.ir.sums import links, rebuild, reduction, replace, selection, solved, substitute
+
+_MOST_SOURCES = 8
+
+
+class Touched(NamedTuple):
+    """A cell for each position of `axes`. `facts` are tests in the formula, with the values they have there."""
+
+    coordinates: tuple[Node, ...]
+    axes: tuple[Node, ...]
+    facts: tuple[tuple[Node, Node], ...]
+
+
+def is_elementwise(node: Node) -> bool:
+    return bool(node.axes) and node.op not in ("axis", "read") and not bound_axes(node)
+
+
+def split(body: Node, axes: Sequence[Node]) -> tuple[Node, list[Touched]]:
+    found: dict[tuple[Node, ...], Touched] = {}
+    done: dict[Node, Node] = {}
+
+    def default(node: Node) -> Node:
+        if node not in done:
+            done[node] = away_from_sources(node) if node.axes else node
+        return done[node]
+
+    def away_from_sources(node: Node) -> Node:
+        if source := _source(node, axes):
+            found.setdefault(source.coordinates + source.axes, source)
+            return FALSE
+        if node.op in ("mask", "select") and default(node.args[0]) is FALSE:
+            return FALSE if node.op == "mask" else default(node.args[2])
+        return rebuild(node, [default(arg) for arg in node.args]) if is_elementwise(node) else node
+
+    rest = default(body)
+    return (rest, list(found.values())) if len(found) <= _MOST_SOURCES else (body, [])
+
+
+def value_at(body: Node, axes: Sequence[Node], touched: Touched) -> Node:
+    for fact in touched.facts:
+        body = replace(body, dict([fact]), is_elementwise)
+    return substitute(body, dict(zip(axes, touched.coordinates)))
+
+
+def _source(node: Node, axes: Sequence[Node]) -> Touched | None:
+    """The cells outside which a node is a selecting zero, if they are few."""
+    fixed: dict[Node, Node] = {}
+    samples: tuple[Node, ...] = ()
+    facts: list[tuple[Node, Node]] = []
+    for term in conjuncts(node):
+        for axis in term.axes if term.op == "eq" else ():
+            if (value := solved(term, axis)) and not value.axes:
+                fixed.setdefault(axis, index(value, extent(axis)))
+    for term in conjuncts(node):
+        if term.op == "reduce" and term.attr in ("sum", "any") and not samples:
+            body, *bound = term.args
+            condition = selection(term.attr, body)[0]
+            tied = {link.outside: link for link in links(condition, bound) if link.outside in axes}
+            tied = {axis: link for axis, link in tied.items() if axis not in fixed and axis is not ZERO}
+            if tied:
+                samples = axes_for([extent(axis) for axis in bound], [axis for axis in axes if axis not in tied])
+                for axis, link in tied.items():
+                    fixed[axis] = index(substitute(link.inside, dict(zip(bound, samples))), extent(axis))
+                exact = all(fixed[axis].op != "index" or link.inside.op == "index" for axis, link in tied.items())
+                if exact and {link.condition for link in tied.values()} == set(conjuncts(condition)):
+                    count = reduction("sum", condition, bound)
+                    facts = [(reduction("any", condition, bound), TRUE), (compare("eq", count, ZERO), FALSE)]
+                    facts.append((compare("lt", ZERO, count), TRUE))
+    if not fixed:
+        return None
+    whole = [axis for axis in axes if axis not in fixed and axis is not ZERO]
+    return Touched(tuple(fixed.get(axis, axis) for axis in axes), (*samples, *whole), tuple(facts))

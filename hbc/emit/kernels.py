@@ -89,7 +89,7 @@ def native_kernel(routine: Routine, name: str, tables: dict[Node, str]) -> Kerne
     results = ["0"]
     for node, (value, sizes) in zip(routine.results, fragment.results):
         if node.shape is None:
-            results.append(f"{'int' if node.kind == 'int' else 'float'}({value})")
+            results.append(f"np.{'int64' if node.kind == 'int' else 'float64'}({value})")
         else:
             results += [f"{value}.copy()" if value in results else value, *sizes]
     lines = [*fragment.setup, *fragment.body, f"return {', '.join(results)}"]

@@ -171,10 +171,10 @@ class NativeWriter(Writer):
     def real(self, node: Node) -> str:
         if node.op == "const" and node.kind != "real":
             return f"({float(node.attr)})" if node.attr < 0 else str(float(node.attr))
-        return self.value(node) if node.kind == "real" else f"float({bare(self.value(node))})"
+        return self.value(node) if node.kind == "real" else f"np.float64({bare(self.value(node))})"
 
     def numeric(self, node: Node) -> str:
-        return f"int({bare(self.value(node))})" if node.kind == "bool" else self.value(node)
+        return f"np.int64({bare(self.value(node))})" if node.kind == "bool" else self.value(node)
 
     def expression(self, node: Node) -> str:
         op, args = node.op, node.args
@@ -260,7 +260,7 @@ class NativeWriter(Writer):
         entry = self.cell(array, self.value(position_of(node)))
         # A parameter's array keeps the type that it came with, and a register changes as its loop goes on.
         given = node.args[0].op == "array" and node.args[0].attr.role == "param"
-        return f"float({entry})" if given or array in self.in_registers else entry
+        return f"np.float64({entry})" if given or array in self.in_registers else entry
 
     def write_uniform(self, node: Node) -> str:
         key, *counters = (f"_u({bare(self.value(arg))})" for arg in node.args)
@@ -403,7 +403,7 @@ class NativeWriter(Writer):
             with self.at(block, self.guard):
                 values = self.stored(step, bodies, cell)
                 if own is not None and block is dense:
-                    self.emit(f"{kept} += int({values[own]} != 0)")
+                    self.emit(f"{kept} += np.int64({values[own]} != 0)")
                 elif own is not None:
                     self.emit(f"if {values[own]} != 0:", *indented(keep), "else:", f"{INDENT}{flag} = 0")
         listed = [
@@ -413,7 +413,7 @@ class NativeWriter(Writer):
         whole = [f"for {cell} in range({size}):", *indented(dense.lines())]
         if own is not None:
             listed.append(f"{live}[0] = {kept} if {kept} * {_DENSE_ABOVE} <= {size} else -1")
-            found = [f"{flag} = int({self.cell(z, cell)} != 0)", f"if {self.cell(z, cell)} != 0:", *indented(keep)]
+            found = [f"{flag} = np.int64({self.cell(z, cell)} != 0)", f"if {self.cell(z, cell)} != 0:", *indented(keep)]
             rebuild = [f"{kept} = 0", f"for {cell} in range({size}):", *indented(found), f"{live}[0] = {kept}"]
             whole += [f"if {size} > {_SMALL_TRACE} and {kept} * {_SPARSE_BELOW} <= {size}:", *indented(rebuild)]
         self.emit(f"if {live}[0] >= 0:", *indented(listed), "else:", *indented(whole))

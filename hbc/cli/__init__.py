@@ -1,6 +1,8 @@
 """The `hbc` command. Each subcommand is imported only when it runs, so that compiling never waits for NumPy."""
 
+import sys
 from importlib import import_module
+from io import TextIOWrapper
 from typing import Any
 
 import click
@@ -38,3 +40,6 @@ class _LazyGroup(click.Group):
 @click.version_option(package_name="hbc", prog_name="hbc")
 def main() -> None:
     """Compile reinforcement-learning formulas into Python classes, and train them."""
+    # A pipe on Windows cannot carry the language's symbols.
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")

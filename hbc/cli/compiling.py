@@ -9,7 +9,7 @@ import click
 from hbc.check import check_module
 from hbc.check.names import python_name
 from hbc.cli.sources import for_each, source_paths, sources_argument
-from hbc.compiler import MARK, generate
+from hbc.compiler import BACKENDS, MARK, generate
 from hbc.diagnostics import HbcError
 from hbc.files import MODELS, PRELUDE
 from hbc.syntax import parse_file, tree
@@ -23,7 +23,7 @@ _TAKEN = sys.stdlib_module_names | {"numpy", "numba", "llvmlite", "hbc"}
 @click.option(
     "-o", "--output", metavar="PATH", help="The .py file to write, or a folder.  [default: beside the source]"
 )
-@click.option("--backend", type=click.Choice(["numpy", "numba"]), default="numpy", show_default=True)
+@click.option("--backend", type=click.Choice(BACKENDS), default="numpy", show_default=True)
 @click.option("--check", is_flag=True, help="Write nothing, and fail if an output is missing or stale.")
 def compile_command(sources: tuple[str, ...], output: str | None, backend: str, check: bool) -> None:
     """Write a Python module for each source.

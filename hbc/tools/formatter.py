@@ -30,10 +30,9 @@ def formatted(module: tree.Module, ascii_only: bool = False) -> str:
 
 
 @deep
-def snippet(node: _Item | tree.Expr | tree.Type) -> str:
-    """One declaration, expression or type in the standard layout, without comments."""
-    writer = _Writer((), ascii_only=False)
-    return laid_out(Group(writer.item(node) if isinstance(node, _Item) else writer.part(node)))
+def snippet(node: tree.Expr) -> str:
+    """An expression in the standard layout, without comments, and fit to stand beside `=`."""
+    return laid_out(Group(_Writer((), ascii_only=False).part(node, Level.SUM)))
 
 
 def meaning(module: tree.Module) -> Iterator[object]:

@@ -1,5 +1,7 @@
 """Syntax highlighting for Pygments."""
 
+# mypy: disable-error-code="no-untyped-call"
+
 from pygments.lexer import RegexLexer, bygroups, words
 from pygments.token import Comment, Keyword, Name, Number, Operator, Punctuation, String, Whitespace
 

@@ -1,0 +1,1 @@
+"""`hbc doc`: a reference in Markdown or HTML, made from the definitions themselves."""

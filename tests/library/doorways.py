@@ -5,6 +5,7 @@
 
 import re
 
+import numpy as np
 from oracle import SHIPPED
 
 from hbc.syntax import parse_file, tree
@@ -46,4 +47,6 @@ class Prelude:
         self.functions = compiled(SOURCE, "Doorways").Doorways
 
     def __getattr__(self, name):
-        return getattr(self.functions, snake_case(doorway_name(name)))
+        function = getattr(self.functions, snake_case(doorway_name(name)))
+        # All as float64, because Numba compiles anew for each mix of dtypes.
+        return lambda *arguments: function(*(np.array(x, float) if np.ndim(x) else x for x in arguments))

@@ -48,7 +48,7 @@ def episode(states, rewards, ending="done", actions=None):
 def feed(learner, steps, **settings):
     """Trains on steps, with one-hot features for a learner that wants features."""
     if hasattr(learner, "finish"):
-        columns = {name: [step[name] for step in steps] for name in steps[0]}
+        columns = {name: [float(step[name]) for step in steps] for name in steps[0]}
         learner.finish(**accepted(learner.finish, columns | settings))
         return learner
     for step in steps:

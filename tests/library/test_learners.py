@@ -20,7 +20,7 @@ def random_steps(rng, shape):
     values = {name: rng.integers(size, size=shape) for name, size in {"s": 4, "s2": 4, "a": 3, "a2": 3}.items()}
     values |= {name: 1 * (rng.random(shape) < 0.15) for name in ("done", "cut")}
     values |= {"rw": rng.normal(size=shape), "x": rng.normal(size=4) / 2, "x2": rng.normal(size=4) / 2}
-    return {name: np.asarray(value).tolist() for name, value in values.items()}
+    return {name: np.asarray(value, float).tolist() for name, value in values.items()}
 
 
 def twins(shipped, name):
@@ -109,13 +109,13 @@ def test_planning_carries_a_reward_back_along_the_path(shipped, name, planning):
 
 def test_dyna_weighs_terminal_outcomes_by_their_frequency(shipped):
     learner = shipped("Dyna")(2, 1, initial=8)
-    learner.train([0] * 4, [0] * 4, [4, 0, 0, 0], [1] * 4, [1, 0, 0, 0], gamma=0.5)
+    learner.train([0.0] * 4, [0.0] * 4, [4.0, 0, 0, 0], [1.0] * 4, [1.0, 0, 0, 0], gamma=0.5)
     assert learner.q.tolist() == [[1 + 0.75 * 0.5 * 8], [8]]
 
 
 def test_dyna_q_plans_uniformly_over_the_pairs_tried_however_often_each_was(shipped):
     learner = shipped("DynaQ")(3, 2, rng=0)
-    learner.train([0, 0, 0, 2, 0], [1, 1, 1, 0, 1], 1, 0, 1, rate=1e-9, planning=4000)
+    learner.train([0.0, 0, 0, 2, 0], [1.0, 1, 1, 0, 1], np.ones(5), np.zeros(5), np.ones(5), rate=1e-9, planning=4000)
     updates = learner.q / 1e-9
     assert_allclose(updates, [[0, 2004], [0, 0], [2001, 0]], rtol=0.06)
     assert round(updates.sum()) == 4005
@@ -129,7 +129,7 @@ def test_bandit(shipped):
     assert_allclose(bandit.ucb(2), [2 + 2 * np.sqrt(np.log(3) / 2), 4 + 2 * np.sqrt(np.log(3)), np.inf])
 
 
-GOOD = {"s": [0, 1], "a": [1, 0], "rw": [1.0, 2.0], "s2": [1, 2], "a2": [0, 1], "done": [0, 0]}
+GOOD = {name: [0.0, 1.0] for name in ("s", "a", "rw", "s2", "a2", "done")}
 BAD_NUMBERS = [(name, bad) for name in ("s", "s2", "a", "a2") for bad in (-1, 3, 0.5)]
 BAD_NUMBERS += [(name, np.nan) for name in ("s", "rw", "done", "rate", "gamma")]
 
@@ -156,7 +156,7 @@ def test_a_bad_number_is_refused_by_name_and_changes_nothing(shipped, name):
 @pytest.mark.parametrize("name", ONE_STEP)
 def test_a_bad_batch_is_refused_by_name_and_changes_nothing(shipped, name):
     learner = shipped(name)(3, 3, initial=1)
-    cases = [(culprit, [0, bad]) for culprit, bad in BAD_NUMBERS if culprit in GOOD]
+    cases = [(culprit, [0.0, bad]) for culprit, bad in BAD_NUMBERS if culprit in GOOD]
     for culprit, bad in [*cases, ("rw", [1.0]), ("s2", [0, 1, 2]), ("rw", [[1.0], [2.0]]), ("s", [[0], [1]])]:
         arguments = accepted(learner.train, GOOD | {culprit: bad})
         if culprit in arguments:

@@ -31,10 +31,15 @@ def greedy_return(learner, env, seed):
     return -np.inf
 
 
-@pytest.mark.parametrize(("name", "episodes"), [("QTable", 300), ("Dyna", 20), ("DynaQ", 80), ("WatkinsQ", 300)])
+@pytest.mark.parametrize(("name", "episodes"), [("QTable", 300), ("Dyna", 20), ("DynaQ", 80)])
 def test_off_policy_learners_find_the_cliffs_shortest_path(shipped, name, episodes):
     env = gym.make("CliffWalking-v1")
     assert greedy_return(trained(shipped(name), env, episodes, 0.1, rate=0.5, gamma=1), env, 0) == -13
+
+
+def test_watkins_finds_it_too_with_enough_exploration_to_undo_its_early_pessimism(shipped):
+    env = gym.make("CliffWalking-v1")
+    assert greedy_return(trained(shipped("WatkinsQ"), env, 300, 0.5, rate=0.5, gamma=1, lam=0.5), env, 0) == -13
 
 
 def test_expected_sarsa_keeps_away_from_the_cliff(shipped):

@@ -71,7 +71,10 @@ class _Checker:
         if self.errors:
             unique = {(found.span, found.code): found for found in reversed(self.errors)}
             raise CompileError(*sorted(unique.values(), key=lambda found: (found.span.source.path, found.span.start)))
-        warnings = [*lints.unused_parameters(module), *(w for m in models.values() for w in lints.idle_weights(m))]
+        warnings = [
+            *lints.unused_parameters(module, models),
+            *(w for m in models.values() for w in lints.idle_weights(m)),
+        ]
         return Program(name, self.scope, functions, models, tuple(sorted(warnings, key=lambda found: found.span.start)))
 
     def inlined(self, definition: Definition, family: Family | None, kind: Kind, exported: bool = True) -> Body:

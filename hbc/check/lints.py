@@ -1,24 +1,34 @@
 """Warnings: things that compile, but are probably slips."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 
+from hbc.check.modules import ROLES
 from hbc.check.program import Model
 from hbc.diagnostics import Diagnostic
 from hbc.syntax import tree
 
 
-def unused_parameters(module: tree.Module) -> Iterator[Diagnostic]:
-    for declaration in module.declarations:
-        for node in (declaration, *(declaration.members if isinstance(declaration, tree.Model) else ())):
-            # A model may take a parameter only to hand it to its parent.
-            inherits = isinstance(node, tree.Model) and node.parent.name not in ("Learner", "Environment")
-            if isinstance(node, tree.Formula | tree.Update | tree.Model) and node.params and not inherits:
-                used = {part.name for part in tree.walk(node) if isinstance(part, tree.Name) and part is not node.name}
-                for param in node.params:
-                    sized = param.type is not None and bool(param.type.axes) and _names(param.type) & _names(node[3])
-                    if param.name not in used and not param.name.startswith("_") and not sized:
-                        message = f"`{node.name.name}` never uses its parameter `{param.name}`"
-                        yield Diagnostic("W001", message, param.span)
+def unused_parameters(module: tree.Module, models: Mapping[str, Model]) -> Iterator[Diagnostic]:
+    for node in module.declarations:
+        if isinstance(node, tree.Formula):
+            yield from _unused(node, node.body, ())
+        elif isinstance(node, tree.Model):
+            # A model may take a parameter only to hand it to its parent, and an environment's step is given s and a.
+            yield from _unused(node, node.members, ()) if node.parent.name in ROLES else ()
+            given = ("s", "a") if models[node.name.name].role == "Environment" else ()
+            for member in node.members:
+                yield from () if isinstance(member, tree.Weight) else _unused(member, member[3], given)
+
+
+def _unused(
+    node: tree.Formula | tree.Update | tree.Model, body: tuple[object, ...], excused: Collection[str]
+) -> Iterator[Diagnostic]:
+    in_body = _names((body,))
+    used = in_body | _names((node.params,))
+    for param in node.params:
+        gives_a_size = param.type is not None and bool(_names(param.type) & in_body)
+        if param.name not in used and param.name not in excused and not param.name.startswith("_") and not gives_a_size:
+            yield Diagnostic("W001", f"`{node.name.name}` never uses its parameter `{param.name}`", param.span)
 
 
 def _names(node: tuple[object, ...]) -> set[str]:

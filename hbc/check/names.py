@@ -11,7 +11,7 @@ from hbc.diagnostics import Diagnostic, Span
 # What a generated file itself uses at its top level.
 GLOBALS = frozenset(
     (*dir(builtins), "math", "numbers", "os", "sys", "zipfile", "zlib", "np", "numba", "no_type_check")
-    + ("Any", "ArrayLike", "NDArray", "NamedTuple", "NoReturn", "Self", "TypeGuard")
+    + ("Any", "ArrayLike", "Callable", "NDArray", "NamedTuple", "NoReturn", "Self", "TypeGuard")
 ) - {"_", "copyright", "credits", "display", "exit", "get_ipython", "help", "license", "quit"}
 MODEL_API = frozenset({"save", "load"})
 CONSTRUCTOR_API = frozenset({"rng"})
@@ -45,7 +45,7 @@ def clashes(named: Iterable[tuple[str, str, Span]], reserved: frozenset[str] = f
     taken: dict[str, str] = {}
     for name, python, span in named:
         if python in reserved:
-            yield Diagnostic("E109", f"`{name}` clashes with `{python}` in the generated class", span, "rename it")
+            yield Diagnostic("E109", f"the generated class already has `{python}`", span, "rename it")
         elif taken.setdefault(python, name) != name:
             message = f"`{taken[python]}` and `{name}` would both be `{python}` in Python"
             yield Diagnostic("E108", message, span, "rename one of them")

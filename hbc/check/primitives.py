@@ -77,7 +77,7 @@ def _pattern(name: str, expression: tree.Expr, count: int) -> Pattern:
     operands = left.split(",")
     complaint = ""
     if not arrow:
-        complaint = "has no `->`"
+        complaint = 'has no `->`: it names its output too, as in "ij,j->i"'
     elif strange := [letter for letter in left.replace(",", "") + output if not letter.isalpha() and letter != "\0"]:
         complaint = f"has `{strange[0]}` where a letter belongs"
     elif len(operands) != count:

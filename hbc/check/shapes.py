@@ -10,6 +10,8 @@ from hbc.check.sizes import ONE, Equations, Shape, Size, Unknown, shown, size_of
 from hbc.check.terms import Declared, Term, unwrapped
 from hbc.diagnostics import Diagnostic
 
+_ONE_AT_A_TIME = "each step builds on the one before, so give it transitions one at a time"
+
 
 class Mismatch(Exception):
     def __init__(self, code: str, message: str, hint: str = "") -> None:
@@ -62,7 +64,10 @@ class Shapes:
             except Mismatch as mismatch:
                 self.shapes.pop(term, None)
                 message = f"inside `{term.via}`, {mismatch.message}" if term.via else mismatch.message
-                self.errors.append(Diagnostic(mismatch.code, message, term.span, mismatch.hint))
+                hint = mismatch.hint
+                if term.via and term.op != "typed":
+                    hint = f"a parameter of `{term.via}` that has no type takes a scalar, or the full shape"
+                self.errors.append(Diagnostic(mismatch.code, message, term.span, hint))
                 self.failed = self.failed or term
                 if not keep_going:
                     break
@@ -112,7 +117,7 @@ class Shapes:
                 hint = ""
                 if len(long) > len(short):
                     new = ["new"] * (len(long) - len(short))
-                    trailing = long[len(new) :] == short and long[: len(short)] != short
+                    trailing = long[: len(short)] != short and (long[len(new) :] == short or long[-1].broadcasts)
                     axes = [*new, *":" * len(short)] if trailing else [*":" * len(short), *new]
                     hint = f"say which axes line up: index the smaller one with `[{', '.join(axes)}]`"
                 raise Mismatch("E202", f"{what} {self.show(shape)} and {self.show(self[term])} do not line up", hint)
@@ -279,13 +284,18 @@ class Shapes:
     def refusal(
         self, call: Term, argument: Term, param: Declared, found: dict[str, Shape], sizes: bool | None
     ) -> Mismatch:
-        known = [f"{axis} is {self.show(found[axis])[1:-1]}" for axis in param.axes if axis in found and axis != "..."]
+        came = dict(zip(param.axes, self[argument]))
+        known = [
+            f"its {axis} must be {self.show(found[axis])[1:-1]}, as in the other arguments"
+            for axis in param.axes
+            if axis in found and axis != "..." and self.equations.resolved(found[axis]) != (came.get(axis),)
+        ]
         message = f"`{call.attr.function}` takes `{param.name}: {param.text}`, but got {self.show(self[argument])}"
         if sizes is None:
             return Mismatch("E203", message)
         if 1 in param.axes:
-            return Mismatch("E202", message, _one_at_a_time(call, param))
-        return Mismatch("E202", message + f", where {' and '.join(known)}" * bool(known))
+            return Mismatch("E202", message, _ONE_AT_A_TIME)
+        return Mismatch("E202", message + f": {known[0]}" if known else message)
 
     def on_named(self, term: Term) -> Shape:
         self.operands[term] = [self.variables[term.args[0]].get(term.attr, (ONE,))]
@@ -419,8 +429,8 @@ def _axes(count: int) -> str:
 
 
 def _one_at_a_time(call: Term, param: Declared) -> str:
-    declared = f"`{call.attr.function}` takes one transition at a time ({param.name}: {param.text})"
-    return f"{declared}: each step builds on the one before, so a batch would be another algorithm"
+    declared = f"`{call.attr.function}` takes transitions one at a time ({param.name}: {param.text})"
+    return f"{declared}, since each step builds on the one before"
 
 
 _RULES: dict[str, Callable[[Shapes, Term], Shape]] = {

@@ -17,6 +17,7 @@ from hbc.optimise import Input, Routine, Variant
 
 # Below this many multiplications, a native loop beats the call to BLAS.
 _BLAS_FROM = 2**15
+_ONE_AT_A_TIME = "this method takes transitions one at a time, since each step builds on the one before"
 
 
 def attribute(role: str, name: str) -> str:
@@ -40,7 +41,8 @@ def param_spec(param: Parameter, single: bool, least: int | None = None) -> str:
     parts = [repr(python_name(param.name))] + [repr(tuple(map(axis_spec, param.shape)))] * bool(param.shape)
     parts += [f"least={least}"] * (least is not None)
     parts += ["single=True"] * (param.shape == (ONE,) or single and (param.optional or not param.shape))
-    return f"_Param({', '.join(parts + [f'why={param.pinned!r}'] * bool(param.pinned))})"
+    why = param.pinned or _ONE_AT_A_TIME * (param.shape[:1] == (ONE,))
+    return f"_Param({', '.join(parts + [f'why={why!r}'] * bool(why))})"
 
 
 class Sizes:
@@ -165,7 +167,7 @@ class Caller:
     def size(self, node: Node, sizes: Sizes) -> str:
         return str(node.attr) if node.op == "const" else self.argument(node.attr, Variant(), True, sizes)
 
-    def argument(self, source: Input, variant: Variant, native: bool, sizes: Sizes) -> str:
+    def argument(self, source: Input, variant: Variant, native: bool, sizes: Sizes, as_is: bool = False) -> str:
         if source.role == "size":
             text = sizes.known[source.name]
             return f"_product({text})" if source.name == "rest" or source.name.startswith("rest(") else text
@@ -180,7 +182,7 @@ class Caller:
         if source.name in variant.strided:
             return f"*_strided({name})"
         if not shape or source.name in variant.scalars:
-            return f"_float({name})" if native else name
+            return f"_float({name})" if native and not as_is else name
         bundled = any(size.is_bundle for size in shape)
         if native:
             return f"{name}.ravel()" if bundled or len(shape) > 1 else name
@@ -189,16 +191,23 @@ class Caller:
     def invocation(self, routine: Routine, kernel: Kernel, sizes: Sizes) -> list[str]:
         self.definitions.append(kernel.text)
         arguments = filter(
-            None, (self.argument(source, routine.variant, kernel.native, sizes) for source in kernel.inputs)
+            None,
+            (
+                self.argument(source, routine.variant, kernel.native, sizes, kernel.takes_any_number)
+                for source in kernel.inputs
+            ),
         )
         received, values = ["_status"] * kernel.native, []
         for node, shape, whole in zip(routine.results, routine.shapes, self.whole_results):
             received.append(name := self.locals.fresh("result"))
-            lengths = [f"{name}_{k}" if kernel.native else f"{name}.shape[{k}]" for k in range(len(node.shape or ()))]
+            lengths = [
+                f"{name}_size{k}" if kernel.native else f"{name}.shape[{k}]" for k in range(len(node.shape or ()))
+            ]
             received += lengths * kernel.native
             if any(size.is_bundle for size in shape):
                 unfolded = [sizes.spelled((size,))[1:-2] if size.is_bundle else n for size, n in zip(shape, lengths)]
                 values.append(f"_shaped({name}, {as_tuple(unfolded)})")
+                values[-1] = f"_asarray({values[-1]})" if any(not size.is_bundle for size in shape) else values[-1]
             elif shape:
                 reshaped = f"{name}.reshape({', '.join(lengths)})" if kernel.native and len(shape) > 1 else name
                 values.append(f"_asarray({reshaped})")

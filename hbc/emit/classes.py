@@ -202,8 +202,11 @@ class _Module:
         return ["_weights = " * bool(routine.results) + f"{name}({', '.join(map(argument, kernel.inputs))})"]
 
 
-# Rules of style that a formula's own names and shape may break.
-_UNSTYLED = "E501, E741, E742, E743, SIM"
+# Rules of style that do not suit a formula: `x != x` tests for NaN, Python's max drops NaN, and so on.
+_UNSTYLED = (
+    "B007, E501, E741, E742, E743, F841, FURB136, PLR0124, PLR0133, PLR1716, PLR1730, RUF034, RUF046, RUF100, "
+    "SIM102, SIM108, SIM201, SIM202, SIM208, SIM210, SIM211, SIM212, SIM222, SIM223, SIM300, UP018, UP034"
+)
 
 
 def _signature(params: Sequence[Parameter]) -> list[str]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Sequence
+from copy import deepcopy
 from typing import NamedTuple
 
 from hbc.emit.native import NativeWriter
@@ -14,6 +15,7 @@ from hbc.ir.algebra import factors_of
 from hbc.ir.integers import extent
 from hbc.ir.node import Complaint, Node
 from hbc.optimise import Input, Routine
+from hbc.optimise.hopeful import hopeful
 
 _ASSIGNMENT = re.compile(r"( *)(\w+) = (.*)")
 
@@ -26,6 +28,7 @@ class Kernel(NamedTuple):
     inputs: tuple[Input, ...]
     native: bool
     complaints: tuple[Complaint, ...] = ()
+    takes_any_number: bool = False
 
 
 def _named(routine: Routine) -> tuple[Names, dict[Input, str]]:
@@ -50,9 +53,18 @@ def _function(name: str, decorators: Sequence[str], inputs: dict[Input, str], li
 
 def vectorised_kernel(routine: Routine, name: str, tables: dict[Node, str]) -> Kernel:
     names, inputs = _named(routine)
-    body = VectorWriter(routine, inputs, names, tables).body()
-    lines = body.lines + [f"return {as_tuple(body.results)}"] * bool(body.results)
-    return Kernel(name, _function(name, ["@_quietly"] * body.may_warn, inputs, lines), tuple(inputs), False)
+
+    def function(routine: Routine, name: str, fallback: str = "") -> str:
+        body = VectorWriter(routine, inputs, deepcopy(names), tables).body()
+        lines = body.lines + [f"return {as_tuple(body.results)}"] * bool(body.results)
+        if fallback:
+            spoiled = " or ".join(f"_has_nan(np.asarray({result}))" for result in body.results)
+            lines[-1:-1] = [f"if {spoiled}:", *indented([f"return {fallback}({', '.join(inputs.values())})"])]
+        return _function(name, ["@_quietly"] * body.may_warn, inputs, lines)
+
+    quick = hopeful(routine)
+    functions = [function(quick, name, f"{name}_exact"), function(routine, f"{name}_exact")] if quick else []
+    return Kernel(name, "\n\n\n".join(functions) or function(routine, name), tuple(inputs), False)
 
 
 class _Reporting(NativeWriter):
@@ -94,12 +106,16 @@ def native_kernel(routine: Routine, name: str, tables: dict[Node, str]) -> Kerne
             results += [f"{value}.copy()" if value in results else value, *sizes]
     lines = [*fragment.setup, *fragment.body, f"return {', '.join(results)}"]
     # Releasing the lock and counting references each cost as much as a whole small call.
-    arrays = any(node.op == "array" and node.attr.role == "param" or node.op == "loop" for node in routine.guards)
+    arrays = any(node.op == "array" and node.attr.role == "param" for node in routine.guards)
+    loops = [node for node in routine.guards if node.op == "loop"]
     counted = fragment.allocates or any(node.shape is not None for node in routine.results)
-    options = ", ".join(["nogil=True"] * arrays + ["_nrt=False"] * (not counted))
-    return Kernel(
-        name, _function(name, [f"@_native({options})"], inputs, lines), tuple(inputs), True, tuple(writer.complaints)
-    )
+    options = ["nogil=True"] * (arrays or bool(loops)) + ["_nrt=False"] * (not counted)
+    numbers = sum(source.role == "param" for source in inputs)
+    weights = sum(source.role == "weight" for source in inputs)
+    if not arrays:
+        options.insert(0, f"range({weights}, {weights + numbers})")
+    text = _function(name, [f"@_{'native' if arrays else 'direct'}({', '.join(options)})"], inputs, lines)
+    return Kernel(name, text, tuple(inputs), True, tuple(writer.complaints), not arrays)
 
 
 def dense_products(routine: Routine) -> list[list[Node]]:

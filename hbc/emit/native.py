@@ -5,20 +5,22 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import compress
 from typing import NamedTuple
 
 from hbc.emit.writer import INDENT, Block, Names, Writer, bare, indented
 from hbc.ir.algebra import compare, conjuncts, factors_of, position_of, read
-from hbc.ir.integers import ZERO, axis, cells, extent, flat
-from hbc.ir.node import LARGEST_SIZE, Complaint, Node, bound_axes, walk
+from hbc.ir.integers import ZERO, axis, cells, extent, flat, index
+from hbc.ir.node import CHEAP_CALLS, LARGEST_SIZE, Complaint, Node, bound_axes, make, walk
 from hbc.ir.tensors import table
 from hbc.limits import deep
 from hbc.optimise import Input, Routine
 from hbc.optimise.guards import depth_of, operand_guard
+from hbc.optimise.reuse import sibling_scatters, used_by_several_loops
 from hbc.optimise.steps import Step
 
 _INFIX = {"add": "+", "sub": "-", "mul": "*", "div": "/", "mod": "%", "quotient": "//"}
-_INFIX |= {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "or": "|", "and": "&"}
+_INFIX |= {"eq": "==", "lt": "<", "le": "<=", "or": "|", "and": "&"}
 NUMPY_CALLS = {"ln": "log", "round": "rint", "asin": "arcsin", "acos": "arccos", "atan": "arctan"}
 # A trace is passed over whole when it is this small, or when over one cell in this many is live.
 _SMALL_TRACE, _DENSE_ABOVE, _SPARSE_BELOW = 32, 6, 12
@@ -35,6 +37,10 @@ class Fragment(NamedTuple):
     body: list[str]
     results: list[tuple[str, tuple[str, ...]]]
     allocates: bool
+
+
+def _is_given(node: Node) -> bool:
+    return node.op == "read" and node.args[0].op == "array" and node.args[0].attr.role == "param"
 
 
 class NativeWriter(Writer):
@@ -56,6 +62,8 @@ class NativeWriter(Writer):
         self.setup = Block(None, ())
         self.allocates = False
         self.in_registers: set[str] = set()
+        self.shared = used_by_several_loops(list(routine.guards))
+        self.storing: set[Node] = set()
 
     @deep
     def fragment(self) -> Fragment:
@@ -178,6 +186,11 @@ class NativeWriter(Writer):
 
     def expression(self, node: Node) -> str:
         op, args = node.op, node.args
+        if self.worth_storing(node):
+            self.storing.add(node)
+            entry = self.value(read(table(node, node.axes), node.axes))
+            self.storing.remove(node)
+            return f"({entry} != 0)" if node.kind == "bool" else entry
         if op in _INFIX:
             write = self.value if node.kind == "bool" else self.real if node.kind == "real" else self.numeric
             return "(" + f" {_INFIX[op]} ".join(map(write, args)) + ")"
@@ -190,7 +203,10 @@ class NativeWriter(Writer):
         return f"(-{self.like(node)(node.args[0])})"
 
     def write_not(self, node: Node) -> str:
-        return f"(not {self.value(node.args[0])})"
+        inner = node.args[0]
+        if inner.op == "eq" and not self.find(inner):
+            return f"({self.value(inner.args[0])} != {self.value(inner.args[1])})"
+        return f"(not {self.value(inner)})"
 
     def write_known(self, node: Node) -> str:
         return f"({(x := self.variable(node.args[0]))} == {x})"
@@ -231,15 +247,26 @@ class NativeWriter(Writer):
         return f"({self.like(node)(x)} if {self.value(position)} < {self.value(first)} else {self.like(node)(y)})"
 
     def write_valid(self, node: Node) -> str:
-        x, size = map(self.variable, node.args)
-        whole = f" & ({x} == np.floor({x}))" if node.args[0].kind == "real" else ""
-        return f"(({x} >= 0) & ({x} < {size}){whole})"
+        x, size = self.unconverted(node.args[0]), self.variable(node.args[1])
+        if node.args[0].kind == "int":
+            return f"(_u({x}) < _u({size}))"
+        same = f"({self.variable(index(*node.args))} == {x})"
+        return same if node.args[1].low else f"({same} & ({size} > 0))"
+
+    def unconverted(self, node: Node) -> str:
+        """An entry of a parameter in the type that it came with, so that an integer index stays an integer."""
+        if not _is_given(node):
+            return self.variable(node)
+        return self.variable(make("entry", node.args))
+
+    def write_entry(self, node: Node) -> str:
+        return self.cell(self.value(node.args[0]), self.value(position_of(node)))
 
     def write_index(self, node: Node) -> str:
-        x, size = map(self.variable, node.args)
+        x, size = self.unconverted(node.args[0]), self.variable(node.args[1])
         if node.args[0].kind == "int":
             return f"({x} if _u({x}) < _u({size}) else 0)"
-        return f"(int({x}) if ({x} >= 0) & ({x} < {size}) else 0)"
+        return f"(np.int64({x}) if ({x} >= 0) & ({x} < {size}) else 0)"
 
     def write_size(self, node: Node) -> str:
         return f"(int({(x := self.variable(node.args[0]))}) if ({x} >= 0) & ({x} <= {LARGEST_SIZE}) else 0)"
@@ -256,21 +283,24 @@ class NativeWriter(Writer):
         return f"np.int64({text}{f' % _u({bare(self.value(sizes[node.attr]))})' * bool(node.attr)})"
 
     def write_read(self, node: Node) -> str:
-        array = self.value(node.args[0])
-        entry = self.cell(array, self.value(position_of(node)))
-        # A parameter's array keeps the type that it came with, and a register changes as its loop goes on.
-        given = node.args[0].op == "array" and node.args[0].attr.role == "param"
-        return f"np.float64({entry})" if given or array in self.in_registers else entry
+        entry = self.write_entry(node)
+        # A register changes as its loop goes on, so it is copied.
+        text = f"np.float64({entry})" if _is_given(node) or entry in self.in_registers else entry
+        # A load inside a conditional expression would keep its loop from vectorising.
+        return self.assign(text, self.name_of(node)) if node.axes else text
 
     def write_uniform(self, node: Node) -> str:
         key, *counters = (f"_u({bare(self.value(arg))})" for arg in node.args)
         offset, *strides = (f"_u({word - 2**64 * (word >= 2**63)})" for word in node.attr)
         return f"_uniform({' + '.join([key, offset, *map(' * '.join, zip(counters, strides))])})"
 
-    def repeated(self, node: Node) -> bool:
-        """Whether a loop around this place would compute the node again and again."""
-        if not node.axes or any(variable.attr < 0 for variable in node.axes):
+    def worth_storing(self, node: Node) -> bool:
+        """Whether a costly node would be computed again and again: by several loops, or by one that it ignores."""
+        slow = node.op == "reduce" or node.op == "pow" or (node.op == "call" and node.attr not in CHEAP_CALLS)
+        if not slow or not node.axes or node in self.storing or any(variable.attr < 0 for variable in node.axes):
             return False
+        if node in self.shared:
+            return True
         bound: set[Node] = set()
         for block in self.block.nest():
             if block.loop:
@@ -281,9 +311,6 @@ class NativeWriter(Writer):
         return False
 
     def write_reduce(self, node: Node) -> str:
-        if self.repeated(node):
-            entry = self.value(read(table(node, node.axes), node.axes))
-            return f"({entry} != 0)" if node.kind == "bool" else entry
         op, (body, *axes) = node.attr, node.args
         counts = op == "sum" and body.kind == "bool"
         start = {"sum": "0" if counts else "0.0", "max": "-np.inf", "min": "np.inf", "any": "False", "all": "True"}[op]
@@ -321,14 +348,18 @@ class NativeWriter(Writer):
         return name
 
     def write_scatter(self, node: Node) -> str:
-        value, position, *axes = node.args
-        name, each = self.allocated(node.sizes, "scattered"), axis(cells(node.sizes), _WHOLE_TAG)
+        _, position, *axes = node.args
+        scatters = [node, *(other for other in sibling_scatters(node, self.routine.guards) if not self.find(other))]
+        names, each = [self.allocated(node.sizes, "scattered") for _ in scatters], axis(cells(node.sizes), _WHOLE_TAG)
         with self.over([each]):
-            self.emit(f"{self.cell(name, self.variable(each))} = 0.0")
+            self.emit(*(f"{self.cell(name, self.variable(each))} = 0.0" for name in names))
         with self.nonempty(cells(node.sizes)), self.over(axes):
-            cell, x = self.cell(name, self.variable(position)), bare(self.real(value))
-            self.emit(f"{cell} += {x}" if node.attr == "sum" else f"{cell} = max({cell}, {x})")
-        return name
+            for scatter, name in zip(scatters, names):
+                cell, x = self.cell(name, self.variable(position)), bare(self.real(scatter.args[0]))
+                self.emit(f"{cell} += {x}" if scatter.attr == "sum" else f"{cell} = max({cell}, {x})")
+        for scatter, name in zip(scatters[1:], names[1:]):
+            self.remember(scatter, name)
+        return names[0]
 
     @contextmanager
     def nonempty(self, size: Node) -> Iterator[None]:
@@ -343,15 +374,27 @@ class NativeWriter(Writer):
     # Stores
 
     def store_copy(self, step: Step) -> None:
-        self.copy(step.stores[0].target.name, self.value(step.node), step.node.sizes)
+        target, source = step.stores[0].target, self.value(step.node)
+        is_carry = target.old is not None and target.old.op == "carry" and target.name not in self.inputs.values()
+        scratch = step.node.op == "table" and step.node is target.new and self.home(step.node) is self.block
+        if is_carry and scratch and self.routine.uses[step.node] <= 2 and not self.in_registers & {target.name, source}:
+            self.emit(f"{target.name}, {source} = {source}, {target.name}")
+            self.remember(step.node, target.name)
+        else:
+            self.copy(target.name, source, step.node.sizes)
 
     def store_dense(self, step: Step) -> None:
         bodies = [store.node.args[0] for store in step.stores]
         with self.over_cells(step.node.args[1:], bodies) as position:
-            self.stored(step, bodies, position)
+            recorded = [store.node is store.target.new and store.target.name in self.histories for store in step.stores]
+            values = self.stored(step, bodies, position, any(recorded))
+            for store, x in compress(zip(step.stores, values), recorded):
+                history, counter = self.histories.pop(store.target.name)
+                row = f"{counter} * {self.value(cells(store.node.sizes))}"
+                self.emit(f"{self.cell(history, f'{row} + {position}')} = {x}")
 
-    def stored(self, step: Step, bodies: Sequence[Node], position: str) -> list[str]:
-        if len(bodies) > 1 or step.kind == "live":
+    def stored(self, step: Step, bodies: Sequence[Node], position: str, reused: bool = True) -> list[str]:
+        if len(bodies) > 1 or reused:
             for body in bodies:
                 self.variable(body)
         values = [bare(self.real(body)) for body in bodies]
@@ -359,9 +402,9 @@ class NativeWriter(Writer):
         return values
 
     def write_patch(self, node: Node) -> str:
-        """Stages a patch's values and coordinates, in buffers that share the stem which this gives."""
+        """Stages a patch's values and positions, in buffers that share the stem which this gives."""
         domain, stem = bound_axes(node), self.names.fresh("patch")
-        parts, shape = node.args[1 : 2 + node.attr], [extent(variable) for variable in domain]
+        parts, shape = node.args[1:3], [extent(variable) for variable in domain]
         buffers = [f"{stem}_{k}" for k in range(len(parts))]
         self.names.taken.update(buffers)
         self.in_registers.update(() if domain else buffers)
@@ -377,12 +420,9 @@ class NativeWriter(Writer):
         patch, target = step.node, step.stores[0].target
         domain, staged = bound_axes(patch), self.value(patch)
         with self.at(self.block, operand_guard(patch, 1, self.guard)), self.over_cells(domain, []) as sample:
-            entries = [self.cell(f"{staged}_{k}", sample) for k in range(patch.attr + 1)]
-            position = entries[1] if patch.attr else "0"
-            for entry, size in zip(entries[2:], target.new.sizes[1:]):
-                position = f"({position} * {self.value(size)} + {entry})"
+            value, position = (self.cell(f"{staged}_{k}", sample) for k in range(2))
             position = position if position.isidentifier() else self.assign(position, "cell")
-            self.emit(f"{self.cell(target.name, position)} = {entries[0]}")
+            self.emit(f"{self.cell(target.name, position)} = {value}")
             if target.is_trace:
                 live, size = self.live_of(target.old), self.value(cells(target.new.sizes))
                 count, listed = f"{live}[0]", self.cell(live, f"1 + {size} + {position}")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from string import ascii_letters
 from typing import NamedTuple
@@ -11,7 +12,7 @@ from hbc.emit.writer import Block, Names, Writer, bare, indented, is_atom
 from hbc.ir import algebra
 from hbc.ir.algebra import factors_of, position_of, read
 from hbc.ir.checks import over_all_steps, varies_only_with_step
-from hbc.ir.integers import ZERO, axes_for, cells, extent, flat, from_linear, index, linear
+from hbc.ir.integers import ZERO, axes_for, cells, extent, flat, from_linear, index, linear, never_negative
 from hbc.ir.node import Complaint, Node, bound_axes, make, walk
 from hbc.ir.sums import substitute
 from hbc.limits import deep
@@ -20,7 +21,8 @@ from hbc.optimise.guards import depth_of, operand_guard
 from hbc.optimise.steps import Step
 
 _INFIX = {"add": "+", "sub": "-", "mul": "*", "div": "/", "mod": "%", "quotient": "//"}
-_INFIX |= {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "or": "|", "and": "&"}
+_INFIX |= {"eq": "==", "lt": "<", "le": "<=", "or": "|", "and": "&"}
+_DTYPES = {"real": "float64", "int": "int64", "bool": "bool_"}
 
 
 class Body(NamedTuple):
@@ -66,7 +68,7 @@ class VectorWriter(Writer):
             for n, source in sources.items()
             if source.op in ("array", "input") and source.attr.role == "param"
         }
-        harmless = ("valid", "index", "known", "eq", "ne")
+        harmless = ("valid", "index", "known", "eq")
         used = [arg for node in nodes for arg in node.args if node.op not in harmless or node.args[0] is not arg]
         for source in dict.fromkeys(sources[node] for node in (*used, *self.routine.results) if node in sources):
             name = self.inputs[source.attr]
@@ -219,15 +221,31 @@ class VectorWriter(Writer):
 
     write_min = write_max
 
+    def elementwise_select(self, node: Node, zero: str) -> str:
+        condition, x = node.args[:2]
+        if node.op == "mask" and (node.kind != "real" or x.op == "const" and math.isfinite(float(x.attr))):
+            return f"({self.aligned(condition, node.axes)} * {self.aligned(x, node.axes)})"
+        sides = [*(bare(self.aligned(arg, node.axes)) for arg in node.args[1:]), zero][:2]
+        tests = [test for test in algebra.conjuncts(condition) if test.axes]
+        scalars = [self.variable(test) for test in algebra.conjuncts(condition) if not test.axes]
+        condition = algebra.both(*tests)
+        # np.where needs no comparison to tell zero from the rest, and can swap its sides in place of a `not`.
+        flipped = False
+        while not self.find(condition) and (
+            condition.op == "not" or condition.op == "eq" and condition.args[1] is ZERO
+        ):
+            if condition.op == "not" and condition.args[0].op == "eq" and condition.args[0].args[1] is not ZERO:
+                break
+            condition, flipped = condition.args[0], not flipped
+        test = self.aligned(condition, node.axes, self.value(condition, named=bool(scalars)))
+        if scalars:
+            test = f"{test} if {' and '.join(scalars)} else np.full_like({test}, {int(flipped)})"
+        return f"np.where({bare(test)}, {', '.join(sides[::-1] if flipped else sides)})"
+
     def write_select(self, node: Node) -> str:
         condition, zero = node.args[0], {"real": "0.0", "int": "0", "bool": "False"}[node.kind]
         if condition.axes:
-            sides = [bare(self.aligned(arg, node.axes)) for arg in node.args]
-            if node.op == "mask" and (
-                node.kind != "real" or node.args[1].op == "const" and abs(float(node.args[1].attr)) < 1e308
-            ):
-                return f"({self.aligned(condition, node.axes)} * {self.aligned(node.args[1], node.axes)})"
-            return f"np.where({', '.join(sides)}{f', {zero}' * (node.op == 'mask')})"
+            return self.elementwise_select(node, zero)
 
         def side(part: Node) -> str:
             if not node.axes:
@@ -239,24 +257,25 @@ class VectorWriter(Writer):
         if node.op == "select":
             other = self.operand(node, 2, side)
         else:
-            dtype = {"real": "", "int": ", np.int64", "bool": ", np.bool_"}[node.kind]
-            other = f"np.zeros({self.shape_over(node.axes)}{dtype})" if node.axes else zero
+            other = f"np.zeros({self.shape_over(node.axes)}, np.{_DTYPES[node.kind]})" if node.axes else zero
         return self.view(f"({self.operand(node, 1, side)} if {test} else {other})", node)
 
     write_mask = write_select
 
     def write_join(self, node: Node) -> str:
         position, *lengths, x, y = node.args
-        if position.op != "axis":
+        (axis,) = position.axes
+        offset, others = algebra.sub(position, axis), [other for other in node.axes if other is not axis]
+        if offset.axes or not never_negative(linear(offset)):
             return self.value(algebra.select(algebra.compare("lt", position, lengths[0]), x, y))
-        pieces, others = [], [axis for axis in node.axes if axis is not position]
+        pieces = []
         for part, length, start in zip((x, y), lengths, (ZERO, lengths[0])):
             (along,) = axes_for([length], others)
-            piece = substitute(part, {position: algebra.add(along, start)})
-            pieces.append(self.spread(piece, [along if axis is position else axis for axis in node.axes]))
-        at = node.axes.index(position)
-        joined = f"np.concatenate({as_tuple(pieces)}, {at}, dtype=np.{dict(real='float64', int='int64').get(node.kind, 'bool_')})"
-        return f"{joined}[{':, ' * at}: {self.value(extent(position))}]"
+            piece = substitute(part, {axis: algebra.sub(algebra.add(along, start), offset)})
+            pieces.append(self.spread(piece, [along if other is axis else other for other in node.axes]))
+        at, first = node.axes.index(axis), self.variable(offset)
+        joined = f"np.concatenate({as_tuple(pieces)}, {at}, dtype=np.{_DTYPES[node.kind]})"
+        return f"{joined}[{':, ' * at}{first} : {self.value(algebra.add(offset, extent(axis)))}]"
 
     def write_valid(self, node: Node) -> str:
         x, size = map(self.variable, node.args)
@@ -369,8 +388,7 @@ class VectorWriter(Writer):
             counted = value.op == "const" and value.attr == 1
             text = f"np.bincount({cells_at}, {'None' if counted else values}, {size})"
             text += f"[:{size}]" * (cells(node.sizes).low == 0 and not any(part.op == "match" for part in walk([cell])))
-            # NumPy counts in integers, and gives integers for an empty batch too.
-            text += ".astype(np.float64, copy=False)"
+            text += ".astype(np.float64)" * counted
         return text + f".reshape({self.shape(node.sizes)})" * (len(node.sizes) != 1)
 
     def write_match(self, node: Node) -> str:
@@ -444,30 +462,25 @@ class VectorWriter(Writer):
         )
 
     def write_patch(self, node: Node) -> str:
-        domain, stem = bound_axes(node), self.names.fresh("patch")
-        value, *coordinates = node.args[1 : 2 + node.attr]
-        self.names.taken.update((f"{stem}_value", f"{stem}_at"))
+        domain, stem, (value, cell) = bound_axes(node), self.names.fresh("patch"), node.args[1:3]
         with self.at(self.block, operand_guard(node, 1, self.guard)):
             name = self.variable(value) if value.op == "read" else self.value(value)
-            text = self.aligned(value, domain, name + ".copy()" * (name in self.views))
-            self.emit(f"{stem}_value = {bare(text)}")
-            for coordinate in coordinates:
-                if coordinate.op != "axis":
-                    self.variable(coordinate)
+            self.emit(f"{stem} = {bare(self.aligned(value, domain, name + '.copy()' * (name in self.views)))}")
+            for position in _subscripts(cell, domain) or [cell]:
+                if position.op != "axis":
+                    self.variable(position)
         return stem
 
     def store_patch(self, step: Step) -> None:
         patch, target = step.node, step.stores[0].target
-        stem, domain, coordinates = self.value(patch), bound_axes(patch), patch.args[2 : 2 + patch.attr]
+        values, domain, cell = self.value(patch), bound_axes(patch), patch.args[2]
         with self.at(self.block, operand_guard(patch, 1, self.guard)):
-            cell = flat(coordinates, target.new.sizes)
-            if all(not position.axes or position.op == "axis" for position in coordinates) and (
-                tuple(position for position in coordinates if position.axes) == domain
-            ):
-                subscript = ", ".join(":" if position.axes else bare(self.value(position)) for position in coordinates)
-                self.emit(f"{target.name}[{subscript}] = {stem}_value")
+            subscripts = _subscripts(cell, domain)
+            if len(subscripts) == len(target.new.sizes):
+                at = ", ".join(":" if position.axes else bare(self.value(position)) for position in subscripts)
+                self.emit(f"{target.name}[{at}] = {values}")
             else:
-                self.emit(f"{target.name}.ravel()[{bare(self.spread(cell, domain))}] = {stem}_value")
+                self.emit(f"{target.name}.ravel()[{bare(self.spread(cell, domain))}] = {values}")
             if target.is_trace:
                 self.emit(f"{self.live_of(target.old)}.add({bare(self.value(cell))})")
 
@@ -496,3 +509,9 @@ class VectorWriter(Writer):
 def _selection(cell: Node) -> Node:
     """The key under which a pass over a trace keeps its subscript: a slice, or an array of cells."""
     return make("selection", (cell,))
+
+
+def _subscripts(cell: Node, domain: tuple[Node, ...]) -> tuple[Node, ...]:
+    """A cell's coordinates, if each is a number or a whole axis."""
+    coordinates = cell.args[: len(cell.args) // 2] if cell.op == "flat" else (cell,)
+    return coordinates if tuple(position for position in coordinates if position.axes) == domain else ()

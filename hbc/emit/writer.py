@@ -109,6 +109,8 @@ class Writer(ABC):
         self.routine, self.inputs, self.names, self.tables = routine, inputs, names, tables
         self.block = self.top = Block(None, ())
         self.guard: Guard = ()
+        # For each carry of a scan that this step has yet to record: its history, and the loop's counter.
+        self.histories: dict[str, tuple[str, str]] = {}
 
     def write(self) -> list[str]:
         """Fills the top block, and gives the names of the results."""
@@ -175,7 +177,7 @@ class Writer(ABC):
             text = self.compute(node)
             if is_atom(text):
                 return self.remember(node, text)
-            if inline and len(text) <= _LONGEST_INLINED and node.shape is None:
+            if inline and len(text) <= _LONGEST_INLINED and node.shape is None and node.op != "flat":
                 return text
             return self.remember(node, self.assign(text, self.name_of(node)))
 
@@ -264,9 +266,11 @@ class Writer(ABC):
             for checked in loop.checks:
                 self.check(checked)
             moved = self.variable(loop.moved)
+            self.histories |= {buffer: (history, counter) for buffer, history in zip(buffers, histories)}
             self.update([Target(*triple) for triple in zip(buffers, loop.carries, loop.nexts)])
-            for history, buffer, carry in zip(histories, buffers, loop.carries):
-                self.record(history, counter, buffer, carry.sizes)
+            for buffer, carry in zip(buffers, loop.carries):
+                if histories and buffer in self.histories:
+                    self.record(*self.histories.pop(buffer), buffer, carry.sizes)
             if loop.kind == "converge":
                 self.emit(f"if not {moved}:", INDENT + "break")
         steps = f"range({length} - 1, -1, -1)" if loop.kind == "scanBack" else f"range({length})"

@@ -91,9 +91,22 @@ def _unmasked(x: Node) -> tuple[Node, Node]:
     return (x, UNIT) if x.kind == "bool" else (TRUE, x)
 
 
+def _has_terms(total: Node, factor: Node) -> list[Node]:
+    """An empty sum is a selecting zero, which matters unless its factor is finite."""
+    finite = factor.kind != "real" or (factor.op == "const" and math.isfinite(float(factor.attr)))
+    if (
+        finite
+        or total.op != "reduce"
+        or total.attr != "sum"
+        or any(arg.op == "eq" for arg in conjuncts(_unmasked(total.args[0])[0]))
+    ):
+        return []
+    return [compare("lt", ZERO, axis.args[0]) for axis in total.args[1:]]
+
+
 def mul(x: Node, y: Node) -> Node:
     (first, x), (second, y) = _unmasked(x), _unmasked(y)
-    condition = both(first, second)
+    condition = both(first, second, *_has_terms(x, y), *_has_terms(y, x))
     if condition is FALSE:
         return FALSE
     if y.op == "const":
@@ -109,7 +122,7 @@ def mul(x: Node, y: Node) -> Node:
         product = _folded(operator.mul, x, y) or arithmetic("mul", (x, y), min(corners), max(corners))
     else:
         product = _folded(operator.mul, x, y) or make("mul", (x, y))
-    return TRUE if condition is TRUE and product is UNIT and first is not TRUE else mask(condition, product)
+    return mask(condition, product)
 
 
 def div(x: Node, y: Node) -> Node:
@@ -168,8 +181,8 @@ def compare(op: str, x: Node, y: Node) -> Node:
         equal = _equal(x, y)
         if equal is not None:
             return equal if op == "eq" else negation(equal)
-        if x.kind != "real" and y.kind != "real" and op == "ne":
-            return negation(compare("eq", x, y))
+        if op == "ne":
+            return _of_masked(op, x, y) or negation(compare("eq", x, y))
     elif x.op == "const" and y.kind == "bool" or y.op == "const" and x.kind == "bool":
         flag = y if x.op == "const" else x
         at = [compare(op, *(value if arg is flag else arg for arg in (x, y))) for value in (UNIT, ZERO)]
@@ -180,11 +193,16 @@ def compare(op: str, x: Node, y: Node) -> Node:
             return TRUE
         if never_negative(combined((-(op == "le"), {}), (constant, factors), -1)):
             return FALSE
+    return _of_masked(op, x, y) or make(op, (x, y), None, "bool")
+
+
+def _of_masked(op: str, x: Node, y: Node) -> Node | None:
+    """A test that 0 fails can hold only where a mask does."""
     if y.op == "mask" and x.op == "const" and compare(op, x, ZERO) is FALSE:
         return both(y.args[0], compare(op, x, y.args[1]))
     if x.op == "mask" and y.op == "const" and compare(op, ZERO, y) is FALSE:
         return both(x.args[0], compare(op, x.args[1], y))
-    return make(op, (x, y), None, "bool")
+    return None
 
 
 def _equal(x: Node, y: Node) -> Node | None:
@@ -264,7 +282,7 @@ def select(condition: Node, x: Node, y: Node) -> Node:
 
 def join(position: Node, first: Node, second: Node, x: Node, y: Node) -> Node:
     early = compare("lt", position, first)
-    if position.op != "axis" or early.op == "const" or x is y:
+    if len(position.axes) != 1 or linear(position)[1].get(position.axes[0]) != 1 or early.op == "const" or x is y:
         return select(early, x, y)
     return make("join", (position, first, second, x, y), None, *_either_kind(x, y))
 

@@ -6,7 +6,7 @@ Scalars
   step(length)                      the counter of loop number attr
   read(array, indices…)
   add sub mul div neg pow mod quotient max min, and call(x) for the function named by attr
-  eq ne lt le and or not, known(x)  truth values; known is "not NaN"
+  eq lt le and or not, known(x)  truth values; known is "not NaN"
   select(c, x, y), mask(c, x)       the zero of a mask stays zero whatever multiplies it
   join(i, n, m, x, y)               x where i < n, else y: the two parts, n and m long, of a concatenation
   valid(x, size), index(x, size)    whether x is an index; x as one, or 0 when it is not
@@ -26,7 +26,7 @@ Arrays (these have a `shape`, and no free axes)
 
 Arrays that the optimiser introduces
   update(base, patches…)            base, with some cells replaced
-  patch(c, value, coordinates…, axes…)   if c, one cell for each position of the axes
+  patch(c, value, cell, axes…)      if c, one cell for each position of the axes
   live(base, trace, value, cell)    base, with value at each cell where the trace is not zero
   normal(x)                         x, or 0 in place of a subnormal x
   choose(c, x, y)
@@ -120,13 +120,14 @@ def make(
     shape: tuple[Node, ...] | None = None,
 ) -> Node:
     """The node as given, with no simplification."""
+    bounds = (0, 1) if kind == "bool" else (-math.inf, math.inf) if kind == "real" else bounds
     key = (op, attr, kind, bounds, shape, *args)
     node = _nodes.get(key)
     if node is not None:
         return node
     node = _nodes[key] = Node()
     node.op, node.args, node.attr, node.kind, node.shape = op, tuple(args), attr, kind, shape
-    node.low, node.high = (0, 1) if kind == "bool" else bounds
+    node.low, node.high = bounds
     node.order = hash((_digest(op, attr), *[arg.order for arg in args]))
     axes: tuple[Node, ...] = ()
     loops, depth, costly = _NO_LOOPS, 0, op in _COSTLY or (op == "call" and attr not in CHEAP_CALLS)
@@ -153,6 +154,12 @@ def make(
     return node
 
 
+def with_operands(node: Node, new: Callable[[Node], Node]) -> Node:
+    """The same operation on what `new` gives for each operand and size, with no simplification."""
+    shape = node.shape and tuple(map(new, node.shape))
+    return make(node.op, [new(arg) for arg in node.args], node.attr, node.kind, (node.low, node.high), shape)
+
+
 @lru_cache(4096, typed=True)
 def _digest(op: str, attr: object) -> int:
     return crc32(f"{op}{attr}".encode())
@@ -167,7 +174,7 @@ def bound_axes(node: Node) -> tuple[Node, ...]:
         case "scatter":
             return node.args[2:]
         case "patch":
-            return node.args[2 + node.attr :]
+            return node.args[3:]
     return ()
 
 

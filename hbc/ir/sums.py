@@ -17,7 +17,7 @@ _TYPICAL_SIZE = 100
 _CONSTRUCTORS: dict[str, Callable[..., Node]] = {
     **{op: getattr(algebra, op) for op in ("add", "sub", "mul", "div", "neg", "mod", "quotient", "known")},
     **{op: getattr(algebra, op) for op in ("select", "mask", "join")},
-    **{op: lambda x, y, op=op: compare(op, x, y) for op in ("eq", "ne", "lt", "le")},
+    **{op: lambda x, y, op=op: compare(op, x, y) for op in ("eq", "lt", "le")},
     **{op: lambda x, y, op=op: algebra.extreme(op, x, y) for op in ("max", "min")},
     "pow": algebra.power,
     "and": both,
@@ -64,7 +64,13 @@ def substitute(body: Node, mapping: Mapping[Node, Node], budget: float = math.in
             if bound := bound_axes(node):
                 fresh = axes_for([extent(axis) for axis in bound], [axis for value in values for axis in value.axes])
                 mapping = dict(zip(node.axes + bound, values + fresh))
-            done[key] = rebuild(node, [visit(arg, mapping) for arg in node.args])
+            args = [visit(arg, mapping) for arg in node.args]
+            others = [value for axis, value in zip(node.axes, values) if axis not in node.args[0].axes]
+            if node.op == "join" and any(axis in value.axes for value in others for axis in args[0].axes):
+                # The parts now vary with the position in a second way, so they are no longer parts.
+                done[key] = select(compare("lt", *args[:2]), *args[3:])
+            else:
+                done[key] = rebuild(node, args)
         return done[key]
 
     return visit(body, mapping)
@@ -237,7 +243,8 @@ def contraction(factors: Sequence[Node], axes: Sequence[Node]) -> Node:
         summed = [axis for axis in bound if not any(axis in factor.axes for factor in pending)]
         if not pending or summed == bound == list(inner.args[1:]):
             return mask(outer, reduction("sum", product(group + pending), bound))
-        pending.append(reduction("sum", product(group), summed))
+        terms = product(group)
+        pending.append(mask(reduction("any", selection("sum", terms)[0], summed), reduction("sum", terms, summed)))
         bound = [axis for axis in bound if axis not in summed]
     return mask(outer, product(pending))
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from hbc.ir.algebra import read
+from hbc.ir.algebra import mask, read, truth
 from hbc.ir.integers import ZERO, axes_for, extent, index
 from hbc.ir.node import Node, make
 from hbc.ir.sums import TooLarge, substitute
@@ -40,7 +40,7 @@ class Tensor(NamedTuple):
                 return substitute(self.body, dict(zip(axes, indices)), _MOST_INLINED)
             except TooLarge:
                 pass
-        return read(self.stored(), indices)
+        return self.through_memory(indices)
 
     def stretched(self, shape: Sequence[Node], axes: Sequence[Node] | None = None) -> Node:
         """The entry in a shape that this one broadcasts to."""
@@ -52,7 +52,14 @@ class Tensor(NamedTuple):
         return table(self.body, self.axes)
 
     def shallow(self) -> Tensor:
-        return whole(self.stored()) if self.body.depth > _DEEPEST else self
+        return Tensor(self.shape, self.through_memory(self.axes)) if self.body.depth > _DEEPEST else self
+
+    def through_memory(self, indices: Sequence[Node]) -> Node:
+        """Reads the stored tensor. A condition is stored apart, so that its zeros still select."""
+        if self.body.op == "mask":
+            return mask(*(Tensor(self.shape, part).through_memory(indices) for part in self.body.args))
+        entry = read(self.stored(), indices) if self.body.axes else self.body
+        return truth(entry) if self.body.kind == "bool" else entry
 
 
 def table(body: Node, axes: Sequence[Node]) -> Node:

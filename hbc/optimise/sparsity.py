@@ -5,14 +5,16 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Sequence
 
 from hbc.ir.algebra import both, compare, is_zero, read, select
-from hbc.ir.integers import FALSE, TRUE, ZERO, axis, cells, extent, parts
-from hbc.ir.node import Node, make, walk
+from hbc.ir.integers import FALSE, TRUE, ZERO, axis, cells, extent, flat, parts
+from hbc.ir.node import Node, make, walk, with_operands
 from hbc.ir.sums import replace, substitute
 from hbc.ir.tensors import table, whole
 from hbc.optimise.scatters import as_scatter, without_idle_mask
 from hbc.optimise.touched import is_elementwise, split, value_at
 
 _MOST_CHOICES = 3
+# A dense formula deeper than this gains too little from having its one-hots patched in afterwards.
+_PLAIN = 6
 # No other axis has a negative tag, so this one captures nothing.
 _CELL_TAG = -1
 
@@ -54,8 +56,7 @@ class Sparsifier:
         return self.inside(node)
 
     def inside(self, node: Node) -> Node:
-        shape = node.shape and tuple(map(self, node.shape))
-        return make(node.op, [self(arg) for arg in node.args], node.attr, node.kind, (node.low, node.high), shape)
+        return with_operands(node, self)
 
     def exists(self, indices: Sequence[Node]) -> Node:
         """An unchecked index is clamped to 0, which is in range only if its axis is not empty."""
@@ -78,13 +79,14 @@ class Sparsifier:
             for condition, sides in self.choices(body, axes, base.op == "table") if choices else ():
                 picked = [self.table(side, weight, choices - 1) for side in sides]
                 return make("choose", (self(condition), *picked), shape=tuple(map(self, node.sizes)))
+        if not live and base.op == "table" and default.depth > _PLAIN and not any(at.facts for at in touched):
+            base, touched = node, []
         outer, self.order = self.order, node.sizes
         base = self.inside(live or base) if live or base.op == "table" else self(base)
-        patches = [
-            make("patch", (self.exists(at.coordinates), value_at(body, axes, at), *at.coordinates, *at.axes), len(axes))
-            for at in touched
-        ]
-        patches = list(map(self, patches))
+        patches = []
+        for at in touched:
+            where = self.exists(at.coordinates), value_at(body, axes, at), flat(at.coordinates, node.sizes)
+            patches.append(self(make("patch", (*where, *at.axes))))
         self.order = outer
         return make("update", (base, *patches), shape=base.shape) if patches else base
 

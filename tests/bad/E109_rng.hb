@@ -1,4 +1,4 @@
--- | E109_rng.hb:6:17: error E109: `rng` clashes with `rng` in the generated class
+-- | E109_rng.hb:6:17: error E109: the generated class already has `rng`
 -- |   model M(states, rng) : Learner {
 -- |                   ^^^
 -- |   hint: rename it

@@ -1,4 +1,4 @@
--- | E109_save.hb:8:7: error E109: `save` clashes with `save` in the generated class
+-- | E109_save.hb:8:7: error E109: the generated class already has `save`
 -- |     def save { v ≔ 0 }
 -- |         ^^^^
 -- |   hint: rename it

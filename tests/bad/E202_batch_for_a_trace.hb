@@ -1,7 +1,7 @@
 -- | E202_batch_for_a_trace.hb:8:25: error E202: `accumulated` takes `hs: Tensor[1, S]`, but got [2, 2]
 -- |   fn f(z: Tensor[2, 2]) ↦ accumulated(z, marked([0, 1], [0, 1]), marked([0, 1], [1, 1]), 1, 0.9)
 -- |                           ^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^
--- |   hint: `accumulated` takes one transition at a time (hs: Tensor[1, S]): each step builds on the one before, so a batch would be another algorithm
+-- |   hint: each step builds on the one before, so give it transitions one at a time
 
 open Prelude.Temporal
 

@@ -1,7 +1,7 @@
 -- | E202_inside_the_prelude.hb:9:3: error E202: inside `nudged`, for `·`, the shapes [N] and [S, A] do not line up
 -- |     nudged(q, hs, ha, aim, aim)
 -- |     ^^^^^^^^^^^^^^^^^^^^^^^^^^^
--- |   hint: say which axes line up: index the smaller one with `[:, new]`
+-- |   hint: a parameter of `nudged` that has no type takes a scalar, or the full shape
 
 open Prelude.Temporal
 

@@ -11,6 +11,7 @@ from pathlib import Path
 _FILES = ("arguments", "instances", "arrays", "natives")
 _IMPORTS = {
     **{name: f"import {name}" for name in ("builtins", "math", "numbers", "os", "sys", "zipfile", "zlib")},
+    "Callable": "from collections.abc import Callable",
     **{name: f"from typing import {name}" for name in ("Any", "NamedTuple", "NoReturn", "Self", "TypeGuard")},
     "no_type_check": "from typing import no_type_check",
     "numba": "import numba  # type: ignore[import-untyped, unused-ignore]",

@@ -2,6 +2,7 @@
 
 import math
 import numbers
+from collections.abc import Callable
 from typing import Any, NamedTuple, NoReturn, TypeGuard
 
 import numpy as np
@@ -22,13 +23,13 @@ def _is_apart(x: object) -> TypeGuard[NDArray[Any]]:
 _DTYPES = frozenset(map(np.dtype, (np.float64, np.int64, np.bool_)))
 
 
-_NUMBERS = frozenset((int, float, bool, np.float64, np.int64, np.bool_))
+_NUMBERS = frozenset((int, float, bool, np.float64, np.float32, np.int64, np.int32, np.uint8, np.bool_))
 
 
 _type = type
 
 
-_float = float
+_float: Callable[[Any], float] = float
 
 
 _integer = int
@@ -69,6 +70,8 @@ _Params = tuple[_Param, ...]
 
 def _tensor(name: str, value: Any) -> Any:
     """A Python number, or an array in row-major order of one of the types that compiled code takes."""
+    if _is_apart(value) and value.ndim or type(value) in (float, bool) or type(value) is int and abs(value) < 2**63:
+        return value
     try:
         array = np.asarray(value)
         if array.dtype == object and all(isinstance(entry, numbers.Real) for entry in array.flat):
@@ -82,7 +85,7 @@ def _tensor(name: str, value: Any) -> Any:
         raise ValueError(f"`{name}` has masked entries, which have no value")
     if array.dtype not in _DTYPES:
         array = array.astype(np.int64 if np.can_cast(array.dtype, np.int64) else np.float64)
-    return np.require(array, requirements="CAW") if array.ndim else array.item()
+    return np.require(array, requirements=["C", "A", "W"]) if array.ndim else array.item()
 
 
 def _expected(axes: tuple[Any, ...], sizes: dict[str, Any], unknown: Any = None) -> list[Any]:
@@ -107,6 +110,7 @@ def _learn(param: _Param, shape: tuple[int, ...], sizes: dict[str, Any], sources
     for position, axis in enumerate(param.axes):
         if isinstance(axis, str) and axis.startswith("..."):
             count = max(0, len(shape) - (len(param.axes) - position - 1))
+            size: Any
             name, size, shape = axis, shape[:count], shape[count:]
         elif shape:
             terms, length, shape = _terms(axis), shape[0], shape[1:]
@@ -114,7 +118,7 @@ def _learn(param: _Param, shape: tuple[int, ...], sizes: dict[str, Any], sources
             if len(missing) != 1 or terms[missing[0]] != 1:
                 continue
             name = missing[0]
-            size = max(0, length - sum(k * sizes[other] for other, k in terms.items() if other != name))  # type: ignore[assignment]
+            size = max(0, length - sum(k * sizes[other] for other, k in terms.items() if other != name))
         else:
             return
         if name not in sizes:
@@ -164,12 +168,27 @@ def _normalised(
     params: tuple[_Param, ...], forms: tuple[tuple[str, str], ...], known: dict[str, Any], *values: Any
 ) -> list[Any]:
     """The arguments in the first compiled form that fits: (those that must be numbers, those that may be)."""
-    tensors, sizes = _bind(params, values, known)
-    given = {param.name for param, x in zip(params, tensors) if not isinstance(x, np.ndarray)}
-    kept = next(f"{must} {may}".split() for must, may in forms if given.issuperset(must.split()))
-    return [
-        x if param.name in kept or not param.axes else _spread(param, x, sizes) for param, x in zip(params, tensors)
-    ]
+    tensors = [_tensor(param.name, value) for param, value in zip(params, values)]
+    key = (id(params), *known.values(), *[getattr(x, "shape", None) for x in tensors])
+    if (shapes := _SHAPES.get(key)) is None:
+        bound, sizes = _bind(params, tuple(tensors), known)
+        given = {param.name for param, x in zip(params, bound) if not isinstance(x, np.ndarray)}
+        kept = next(f"{must} {may}".split() for must, may in forms if given.issuperset(must.split()))
+        spread = [x if p.name in kept or not p.axes else _spread(p, x, sizes) for p, x in zip(params, bound)]
+        if len(_SHAPES) > 1000:
+            _SHAPES.clear()
+        shapes = _SHAPES[key] = [getattr(x, "shape", None) for x in spread]
+    return [_reshaped(x, shape) for x, shape in zip(tensors, shapes)]
+
+
+# The shapes that `_normalised` has given to arguments of each shape, so that a loop of calls works them out once.
+_SHAPES: dict[tuple[Any, ...], list[Any]] = {}
+
+
+def _reshaped(x: Any, shape: tuple[int, ...] | None) -> Any:
+    if isinstance(x, np.ndarray):
+        return x.item() if shape is None else x.reshape(shape)
+    return x if shape is None else np.full(shape, x)
 
 
 def _strided(x: Any) -> tuple[NDArray[np.float64], int, int]:

@@ -17,6 +17,26 @@ def _native(**options: Any) -> Any:
     return numba.njit(cache=__name__ in sys.modules, error_model="numpy", **options)
 
 
+def _direct(numbers: range, **options: Any) -> Any:
+    """For a kernel whose argument types never vary: once compiled, it is called without Numba's search by type.
+
+    The arguments at `numbers` are converted to float64 on the way in.
+    """
+
+    def decorate(function: Any) -> Any:
+        kernel = _native(**options)(function)
+
+        def first_call(*arguments: Any) -> Any:
+            types = [numba.float64 if k in numbers else numba.typeof(x) for k, x in enumerate(arguments)]
+            globals()[f"{function.__name__}_owner"] = kernel
+            entry = globals()[function.__name__] = kernel.compile(tuple(types))
+            return entry(*arguments)
+
+        return kernel if kernel is function else first_call
+
+    return decorate
+
+
 _u = np.uint64
 
 

@@ -1,0 +1,236 @@
+"""`hbc train`, `hbc sweep`, `hbc replay` and `hbc solve`."""
+
+from collections.abc import Callable
+from decimal import Decimal, InvalidOperation
+from typing import Any
+
+import click
+
+from hbc.diagnostics import HbcError
+from hbc.training import options as defaults
+
+Command = Callable[..., None]
+_MOST_IN_A_RANGE = 100_000
+_WORDS = {"true": True, "false": False, "∞": float("inf"), "-∞": float("-inf")}
+
+
+def _all(*decorators: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    def apply(command: Command) -> Command:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return apply
+
+
+class _Count(click.ParamType):  # type: ignore[type-arg]
+    """Takes 1e6 and 1_000_000 too."""
+
+    name = "n"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
+        if not isinstance(number := _value(str(value)), int | float) or number % 1 != 0:
+            self.fail(f"{value!r} is not a whole number", param, ctx)
+        return int(number)
+
+
+_COUNT = _Count()
+_task = _all(
+    click.argument("settings", nargs=-1, metavar="[NAME=VALUE]..."),
+    click.option("--env", metavar="ENV", help="A shipped environment, an .hb file or a Gymnasium id."),
+    click.option("--mask", is_flag=True, help="Make a Gymnasium task's action mask binding."),
+    click.option("--out", metavar="CSV", help="Write the tidy table."),
+)
+_experiment = _all(
+    click.argument("learner"),
+    _task,
+    click.option("--episodes", type=_COUNT, help="Train for this many episodes, with a record for each."),
+    click.option("--steps", type=_COUNT, help="Train for this many steps instead."),
+    click.option(
+        "--every", type=_COUNT, help=f"Steps in a record. [default: at most {defaults.RECORDS_BY_DEFAULT} records]"
+    ),
+    click.option("--data", metavar="FILE", help="Learn from a .csv or .npz log instead of an environment."),
+    click.option("--passes", type=_COUNT, help="Passes over the log. [default: 1]"),
+    click.option("--measure", "measures", multiple=True, metavar="NAME", help="Record a scalar query; repeatable."),
+    click.option("--seed", type=_COUNT, help="[default: 0]"),
+    click.option("--from", "start", metavar="NPZ", help="Start from a saved learner."),
+    click.option("--max-steps", type=_COUNT, help=f"Refuse a longer episode. [default: {defaults.MAX_STEPS}]"),
+    click.option("--bound", type=float, help=f"A weight beyond this has diverged. [default: {defaults.BOUND:g}]"),
+)
+_reporting = _all(
+    click.option("--greedy-episodes", type=_COUNT, help="Episodes of the greedy policy after each run."),
+    click.option("--plot", metavar="IMAGE", help="Draw the results."),
+    click.option(
+        "--show", multiple=True, metavar="NAME", help="What to plot: return, length or a measure; repeatable."
+    ),
+)
+_one_run = click.option("--run", type=_COUNT, default=0, help="Which run of a sweep with this seed to be. [default: 0]")
+_picture = click.option("--picture", metavar="IMAGE", help="Draw a grid world's values and policy.")
+
+
+@click.command()
+@_experiment
+@_reporting
+@_one_run
+@_picture
+@click.option("--save", metavar="NPZ", help="Save the trained learner.")
+def train(
+    out: str | None, plot: str | None, picture: str | None, save: str | None, show: tuple[str, ...], **given: Any
+) -> None:
+    """Train LEARNER once.
+
+    LEARNER is a shipped model or an .hb file. Settings follow as rate=0.5, and the environment's as env.n=5.
+    """
+    from hbc import training
+
+    run = training.train(**_arguments(given, [out, save], [plot, picture], show))
+    click.echo(run)
+    if out:
+        run.to_csv(out)
+    if save:
+        run.learner.save(save)
+    if plot:
+        run.plot(plot, show=show)
+    if picture:
+        run.picture(picture)
+
+
+@click.command()
+@_experiment
+@_reporting
+@click.option("--against", metavar="NAME", help="The plot's horizontal axis: a swept setting, episode or step.")
+@click.option("--runs", type=_COUNT, default=defaults.RUNS, show_default=True, help="Runs of each setting.")
+@click.option("--lowest", metavar="NAME", help="The best setting has the lowest of this.")
+@click.option("--highest", metavar="NAME", help="The best setting has the highest of this.")
+@click.option("--workers", type=_COUNT, help="Threads. [default: one a core]")
+@click.option("--cluster", metavar="ADDRESS", help="Run on this Dask scheduler.")
+def sweep(
+    plot: str | None, show: tuple[str, ...], against: str | None, lowest: str | None, highest: str | None, **given: Any
+) -> None:
+    """Train LEARNER many times on each setting of a grid.
+
+    A list such as lam=0,0.5,0.9 is an axis of the grid, and so is a range first:last:step, such as rate=0.1:1:0.1.
+    With --out, a sweep that was stopped resumes from its finished runs.
+    """
+    from hbc import training
+    from hbc.training import grid, plots, summary
+
+    arguments = _arguments(given, [given["out"]], [plot], [*show, *filter(None, [lowest, highest])])
+    plots.horizontal(grid.Grid(arguments["params"]), against)
+    summary.criteria((), lowest, highest)
+    try:
+        results = training.sweep(**arguments)
+    except KeyboardInterrupt:
+        if given["out"]:
+            click.echo("\nThe same command resumes from the runs that have finished.", err=True)
+        raise
+    if results.resumed:
+        click.echo(f"Resumed after {results.resumed:,} finished runs.", err=True)
+    click.echo(results.summary(lowest=lowest, highest=highest))
+    if plot:
+        results.plot(plot, show=show, against=against)
+
+
+@click.command()
+@_experiment
+@_one_run
+@click.option("--first", type=_COUNT, default=0, help="The first step shown; a negative one counts from the end.")
+@click.option("--rows", type=_COUNT, default=defaults.ROWS, show_default=True, help="How many steps to show.")
+@click.option("--let", "lets", multiple=True, metavar="NAME", help="Show only this `let`; repeatable.")
+def replay(out: str | None, **given: Any) -> None:
+    """Replay one run, step by step.
+
+    Shows each transition and the named `let`s of LEARNER's `train`. Give a sweep's options, one value for each
+    setting, and --run.
+    """
+    from hbc import training
+
+    steps = training.replay(**_arguments(given, [out], [], []))
+    click.echo(steps)
+    if out:
+        steps.to_csv(out)
+
+
+@click.command()
+@_task
+@_picture
+@click.option(
+    "--tolerance", type=float, default=defaults.TOLERANCE, show_default=True, help="The error allowed in a value."
+)
+def solve(
+    settings: tuple[str, ...], env: str | None, mask: bool, out: str | None, picture: str | None, tolerance: float
+) -> None:
+    """Find a task's exact optimal values and policy.
+
+    The settings are gamma (0.99 unless given) and the environment's own, such as env.n=5.
+    """
+    from hbc import training
+
+    if env is None:
+        raise HbcError("Name the task with --env.")
+    _check_outputs([env], [out], [picture])
+    solution = training.solve(env, tolerance=tolerance, params=_params(settings), mask=mask)
+    click.echo(solution)
+    if out:
+        solution.to_csv(out)
+    if picture:
+        solution.picture(picture)
+
+
+def _arguments(given: dict[str, Any], files: list[str | None], images: list[str | None], shown: Any) -> dict[str, Any]:
+    """The Python call's arguments. What could only fail after the training is checked here."""
+    from hbc.training.records import position_of
+
+    # Only a saved learner may take the place of the one that the run started from.
+    start = None if given["start"] in files[1:] else given["start"]
+    _check_outputs([given["learner"], given["env"], given["data"], start], files, images)
+    measures = [name for names in given["measures"] for name in names.split(",")]
+    for name in shown:
+        position_of(name, ["return", "length", *measures])
+    return {name: given[name] for name in given if name != "settings"} | {
+        "params": _params(given["settings"]),
+        "measures": measures,
+    }
+
+
+def _check_outputs(inputs: list[str | None], files: list[str | None], images: list[str | None]) -> None:
+    from hbc.training.outputs import check_apart
+    from hbc.training.plots import image_path
+
+    check_apart(inputs, [*files, *(image_path(image) for image in images if image)])
+
+
+def _params(settings: tuple[str, ...]) -> dict[str, Any]:
+    params: dict[str, Any] = {}
+    for setting in settings:
+        name, _, text = (part.strip() for part in setting.partition("="))
+        items = [item.strip() for item in text.split(",")]
+        if not name or not all(items):
+            raise HbcError(f"`{setting}` is not a setting: write NAME=VALUE or NAME=VALUE,VALUE with no spaces.")
+        if name in params:
+            raise HbcError(f"The setting `{name}` is given twice: to sweep it, write {name}=VALUE,VALUE.")
+        values = [value for item in items for value in (_range(name, item) if ":" in item else [_value(item)])]
+        params[name] = values if len(items) > 1 or ":" in text else values[0]
+    return params
+
+
+def _value(text: str) -> Any:
+    plain = text.replace("−", "-")
+    for read in (int, float):
+        try:
+            return read(plain)
+        except ValueError:
+            continue
+    return _WORDS.get(plain.casefold(), text)
+
+
+def _range(name: str, text: str) -> list[Any]:
+    """Counts in decimals, so that 0.1:0.3:0.1 ends at the same 0.3 as a list would."""
+    try:
+        first, last, step = (Decimal(part) for part in text.replace("−", "-").split(":"))
+        count = int((last - first) / step) + 1 if (last - first) * step >= 0 else 0
+    except (ArithmeticError, InvalidOperation, ValueError):
+        count = 0
+    if not 0 < count <= _MOST_IN_A_RANGE:
+        raise HbcError(f"`{name}={text}` is not a range first:last:step of 1 to {_MOST_IN_A_RANGE:,} values.")
+    return [_value(str(first + index * step)) for index in range(count)]

@@ -1,0 +1,14 @@
+-- What the trainer supplies when the learner or the environment does not.
+open Prelude.LinearAlgebra
+
+model Trainer : Learner {
+  -- The behaviour of a learner that has no `act`.
+  def anyAction(actions: Real) ≔ floor(actions · uniform())
+
+  -- The same under a mask.
+  def anyLegalAction(s: Real, mask: Tensor[S, A]) ≔ draw(mask[s] ≠ 0)
+
+  -- RMS error of a learner's values against the exact ones, over the states where it can have to act.
+  def error(worth: Tensor[S], exact: Tensor[S], reachable: Tensor[S]) ≔
+    sqrt(sum(where(reachable, (worth − exact)², 0)) / sum(reachable))
+}

@@ -1,0 +1,65 @@
+"""A learner's weights on their way into a kernel, and out of it."""
+
+import os
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hbc.check.names import python_name
+from hbc.diagnostics import HbcError
+from hbc.training.parts import Part
+from hbc.training.tasks import Floats
+
+
+class Saved(NamedTuple):
+    """The numbers that a learner was made with, and its weights as a kernel takes them."""
+
+    sizes: dict[str, float]
+    arrays: dict[str, NDArray[Any]]
+
+
+def saved(learner: Part, start: Any) -> Saved:
+    """`start` is None, a file that `save` wrote, or an instance."""
+    if start is None:
+        return Saved({}, {"saved": np.zeros(0), "saved_sizes": np.zeros(0, np.int64)})
+    if isinstance(start, str | os.PathLike):
+        try:
+            start = learner.python_class.load(start)
+        except (OSError, ValueError) as failure:
+            raise HbcError(f"Cannot start from a saved learner: {failure}") from failure
+    model, state = learner.model, start._state() if hasattr(start, "_state") and not isinstance(start, type) else {}
+    weights = [state.get(f"weight.{python_name(name)}") for name in model.weights]
+    if state.get("model") != learner.python_class._name or any(
+        weight is None or np.ndim(weight) != len(own.shape) for weight, own in zip(weights, model.weights.values())
+    ):
+        raise HbcError(f"`start` must be a saved {model.name} or an instance of it, not {start!r}.")
+    given = {param.name: state.get(f"param.{python_name(param.name)}", param.default) for param in model.params}
+    read = {term.attr for method in model.methods.values() for term in method.terms if term.op == "constant"}
+    for param in model.params:
+        if (
+            np.ndim(value := given[param.name])
+            and param.name in read - {"mask"}
+            and not np.array_equal(value, param.default)
+        ):  # type: ignore[arg-type]
+            raise HbcError(f"The saved learner's `{param.name}` is a tensor, but training takes numbers as settings.")
+    flat = np.concatenate([np.zeros(0), *(np.ravel(weight) for weight in weights)])  # type: ignore[arg-type]
+    sizes = np.array([size for weight in weights for size in np.shape(weight)], np.int64)  # type: ignore[arg-type]
+    return Saved({name: float(x) for name, x in given.items() if not np.ndim(x)}, {"saved": flat, "saved_sizes": sizes})  # type: ignore[arg-type]
+
+
+def rebuilt(learner: Part, settings: Mapping[str, float], exported: list[Floats], seed: int) -> Any:
+    """`exported` holds the sizes, the mask if there is one, and the weights."""
+    model, (sizes, *arrays) = learner.model, exported
+    values: dict[str, Any] = {**settings, **dict(zip(("states", "actions", "features"), sizes))}
+    if len(arrays) > len(model.weights):
+        values["mask"] = arrays.pop(0).reshape(sizes[:2].astype(int))
+    arguments = {}
+    for param in model.params:
+        value = values.get(param.name, 1 if param.default is None else param.default)
+        arguments[python_name(param.name)] = int(value) if param.whole else value
+    instance = learner.python_class(**arguments, rng=seed)
+    for name, array in zip(map(python_name, model.weights), arrays):
+        setattr(instance, name, array.reshape(np.shape(getattr(instance, name))))
+    return instance

@@ -1,0 +1,72 @@
+"""Runs work on a Dask cluster. A task carries its kernel's source, so workers share nothing but hbc itself."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from hbc.diagnostics import HbcError
+from hbc.training.extras import optional
+from hbc.training.host import Host
+from hbc.training.threads import POLL_SECONDS, run_on_threads
+from hbc.training.work import Harvest, Work
+
+_TASKS_A_THREAD = 16
+_CONNECT_SECONDS = 10
+
+
+def run_on_cluster(works: Sequence[Work], harvest: Harvest, cluster: Any, watch: Callable[[float], None]) -> None:
+    """Dask gives the tasks of a worker that dies to the others."""
+    distributed = optional("distributed", "--cluster")
+    with _client(distributed, cluster) as client:
+        threads = max(1, sum(client.nthreads().values()))
+        pending = {}
+        try:
+            for work in works:
+                for jobs in np.array_split(work.jobs, min(len(work.jobs), threads * _TASKS_A_THREAD)):
+                    pending[client.submit(_task, work.only(jobs), *harvest.records.shape[1:], pure=False)] = jobs
+            while pending and not harvest.failed.any():
+                try:
+                    finished = distributed.wait(list(pending), POLL_SECONDS, "FIRST_COMPLETED").done
+                except TimeoutError:
+                    finished = ()
+                for future in finished:
+                    try:
+                        # Its worker may die before the result is fetched, and then the task runs again.
+                        harvest.put(pending[future], future.result())
+                    except (distributed.KilledWorker, CancelledError) as failure:
+                        raise HbcError(f"The cluster could not finish the sweep: {failure}") from failure
+                    del pending[future]
+                watch(0)
+        finally:
+            if pending and client.status == "running":
+                client.cancel(list(pending))
+
+
+@contextmanager
+def _client(distributed: Any, cluster: Any) -> Iterator[Any]:
+    if isinstance(cluster, distributed.Client):
+        yield cluster
+        return
+    try:
+        client = distributed.Client(cluster, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, TypeError, ValueError) as failure:
+        raise HbcError(f"Cannot reach a Dask scheduler at {cluster}: {failure}") from failure
+    with client:
+        yield client
+
+
+def _task(work: Work, fields: int, records: int) -> Harvest:
+    worker = optional("distributed", "A worker").get_worker()
+    key = worker.get_current_task()
+
+    def stop_if_unwanted(_: float) -> None:
+        # Dask cannot interrupt a running task: it only marks it.
+        if getattr(worker.state.tasks.get(key), "state", "cancelled") == "cancelled":
+            raise CancelledError
+
+    harvest = Harvest.empty(len(work.jobs), fields, records)
+    run_on_threads([Host(work)], harvest, 1, stop_if_unwanted)
+    return harvest

@@ -1,0 +1,141 @@
+"""Puts a learner, a world and a grid of settings together as work for kernels."""
+
+import os
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hbc.diagnostics import HbcError, suggestion
+from hbc.training import arrays, checkpoints
+from hbc.training.grid import ENV, Grid, spelled
+from hbc.training.options import Options
+from hbc.training.parts import part_of
+from hbc.training.plans import Plan, plan_for
+from hbc.training.records import Records
+from hbc.training.settings import listed, values_of
+from hbc.training.solver import exact_values
+from hbc.training.tasks import Floats, Log, Stepped, Task
+from hbc.training.work import STREAMS, Budget, Harvest, Outcome, Status, Work
+from hbc.training.worlds import world_of
+
+
+class _Group(NamedTuple):
+    """The cells of the grid that share a kernel and its arrays."""
+
+    plan: Plan
+    task: Task | None
+    arrays: tuple[NDArray[Any], ...]
+    cells: list[int]
+
+
+class Experiment:
+    """Job j is run j mod `runs` of cell j div `runs`. Its random streams depend on the seed and the run alone."""
+
+    def __init__(
+        self, learner: Any, env: Any, options: Options, runs: int, first_run: int = 0, noting: bool = False
+    ) -> None:
+        self.options, self.runs, self.first_run = options, runs, first_run
+        self.learner = part_of(learner, "Learner")
+        self.world = world_of(env, options.mask, options.data)
+        self.grid = Grid(options.params)
+        self.title = f"{self.learner.name} on {self.world.name}"
+        self._saved = checkpoints.saved(self.learner, options.start)
+        self._groups: dict[str, _Group] = {}
+        self._values: list[dict[str, float]] = []
+        plans: dict[str, Plan] = {}
+        for index, given in enumerate(self.grid.cells):
+            cell = {name: value for name, value in self._saved.sizes.items() if self.world.takes(name)} | given
+            key = repr([item for item in cell.items() if self.world.takes(item[0])])
+            if key not in plans:
+                plans[key] = plan_for(self.learner, self.world.form(cell), options.measures, noting)
+            self._add(index, cell, plans[key], key)
+        self.plan = next(iter(plans.values()))
+        self.budget = self._budget()
+
+    def _add(self, index: int, cell: Mapping[str, Any], plan: Plan, key: str) -> None:
+        given = {name: value for name, value in cell.items() if not self.world.takes(name)}
+        kept = {name: value for name, value in self._saved.sizes.items() if name in plan.settings}
+        values = values_of(kept | given, plan.settings, self.title)
+        self._values.append(values)
+        if plan.discount:  # The exact values are among the arrays.
+            key += repr([item for item in values.items() if item[0] == plan.discount or item[0].startswith(ENV)])
+        if key not in self._groups:
+            task = self.world.task(cell, plan.supplied)
+            named = arrays.of_task(task) | self._saved.arrays
+            if plan.discount:
+                tables = self.world.tables(cell)
+                named["exact"] = exact_values(tables, values[plan.discount], optimal=plan.acts)
+                named["reachable"] = tables.reachable.astype(float)
+            self._groups[key] = _Group(plan, task, tuple(named[name] for name in plan.arrays), [])
+        self._groups[key].cells.append(index)
+
+    def _budget(self) -> Budget:
+        options, task = self.options, next(iter(self._groups.values())).task
+        if isinstance(task, Log):
+            return Budget(task.episodes * (options.passes or 1), 0, 0, len(task.rows), 0, _memory())
+        steps, every = options.steps or 0, options.every or 0
+        records = options.episodes or -(-steps // every)
+        return Budget(records, steps, every, options.max_steps, options.greedy_episodes, _memory())
+
+    def empty_harvest(self) -> Harvest:
+        shape = len(self.grid.cells) * self.runs, 2 + len(self.options.measures), self.budget.records
+        if (needed := 8 * shape[0] * (shape[1] * shape[2] + 16)) > _memory():
+            raise HbcError(
+                f"{shape[0]:,} runs of {shape[2]:,} records need {needed / 2**30:,.0f} GiB, more than this machine has. "
+                "Keep fewer records, with --steps and --every."
+            )
+        return Harvest.empty(*shape)
+
+    def works(self, **changes: int) -> list[Work]:
+        generator = np.random.PCG64(self.options.seed).advance(self.first_run * STREAMS)
+        streams = np.tile(generator.random_raw((self.runs, STREAMS)), (len(self.grid.cells), 1))
+        cell_of = np.repeat(np.arange(len(self.grid.cells)), self.runs)
+        settings = np.array([list(values.values()) for values in self._values], float)
+        budget, bound = self.budget._replace(**changes), float(self.options.bound)
+
+        def work(group: _Group) -> Work:
+            jobs = (np.array(group.cells)[:, None] * self.runs + np.arange(self.runs)).reshape(-1)
+            stepped = group.task if isinstance(group.task, Stepped) else None
+            return Work(group.plan.source, jobs, cell_of, streams, settings, budget, bound, group.arrays, stepped)
+
+        return [work(group) for group in self._groups.values()]
+
+    def records(self, harvest: Harvest) -> Records:
+        options = self.options
+        return Records(
+            self.title, self.grid, self.runs, self.first_run, options.measures, self.budget, options.bound, harvest
+        )
+
+    def trained(self, exported: list[Floats]) -> Any:
+        return checkpoints.rebuilt(self.learner, self._values[0], exported, self.options.seed)
+
+    def check_let(self, name: str) -> None:
+        if name not in self.plan.lets:
+            hint = suggestion(name, self.plan.lets) or listed("Its `let`s", self.plan.lets)
+            raise HbcError(f"`train` of {self.learner.name} has no `let {name}`: {hint}")
+
+    def failures(self, harvest: Harvest) -> Iterator[str]:
+        for job in np.flatnonzero(harvest.failed).tolist():
+            cell, run = divmod(job, self.runs)
+            steps, *details = harvest.outcomes[job, Outcome.STEPS :]
+            if harvest.status[job] == Status.ENDLESS:
+                cause = (
+                    f"an episode has not ended after {self.budget.max_steps:,} steps. Raise --max-steps (max_steps in "
+                    "Python), give the environment a time limit, or budget a task that never ends with --steps."
+                )
+            else:
+                plan = next(group.plan for group in self._groups.values() if cell in group.cells)
+                cause = plan.messages[harvest.status[job] - Status.FAILED].format(*details)
+            which = f"run {self.first_run + run}" if self.runs > 1 or self.first_run else ""
+            where = [self.title, spelled(self.grid.cells[cell]), which, f"step {steps:,.0f}" if steps else ""]
+            yield f"{', '.join(filter(None, where))}: {cause}"
+
+    def raise_failure(self, harvest: Harvest) -> None:
+        for message in self.failures(harvest):
+            raise HbcError(message)
+
+
+def _memory() -> int:
+    return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if hasattr(os, "sysconf") else 2**62

@@ -1,0 +1,71 @@
+"""Finds the model that a name, a file, a loaded module or a class stands for."""
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from hbc.check import Model, check_module
+from hbc.check.modules import Scope, family_of, resolve
+from hbc.check.names import class_name
+from hbc.diagnostics import HbcError
+from hbc.files import locate
+from hbc.limits import deep
+from hbc.loading import load_module, tree_of
+from hbc.syntax import parse_file, tree
+from hbc.training.settings import listed
+
+
+@dataclass(eq=False)
+class Part:
+    """A learner or an environment. It is checked and loaded only when its kernel or its class is needed."""
+
+    scope: Scope
+    name: str
+    given_class: type | None = None
+
+    @property
+    def identity(self) -> tuple[str, ...]:
+        """All the text that decides what the model does, and where messages say it is."""
+        return (self.name, *(text for scope in self.scope.reachable for text in scope.module.source))
+
+    @cached_property
+    def model(self) -> Model:
+        return check_module(self.scope.module).models[self.name]
+
+    @cached_property
+    def python_class(self) -> Any:
+        return self.given_class or getattr(load_module(self.scope.module, "numpy"), class_name(self.name))
+
+    def has(self, member: str) -> bool:
+        model = self.model
+        return member in model.methods or member in model.weights or any(member == p.name for p in model.params)
+
+
+@deep
+def part_of(given: Any, role: str) -> Part:
+    """`File.hb:Name` picks one of a file's models. Otherwise it is the only one in the role, or the file's namesake."""
+    chosen = given.__name__ if isinstance(given, type) else None
+    if isinstance(given, str | os.PathLike):
+        source, marker, chosen = os.fspath(given).partition(".hb:")
+        module = parse_file(locate(source + marker[:-1]))
+    elif isinstance(given, type | ModuleType):
+        module = tree_of(given)
+    else:
+        hint = " To go on from a trained learner, pass its class, and the instance as `start`." * (role == "Learner")
+        raise HbcError(f"Expected a name, an .hb file or a loaded class, not a {type(given).__name__}.{hint}")
+    scope, file = resolve(module), Path(module.source.path)
+    models = [node for node in module.declarations if isinstance(node, tree.Model)]
+    names = [node.name.name for node in models if family_of(node, scope).role == role]
+    wanted = class_name(chosen or (names[0] if len(names) == 1 else file.stem))
+    for name in names:
+        if class_name(name) == wanted:
+            return Part(scope, name, given if isinstance(given, type) else None)
+    if not names:
+        others = f" {listed('Its models', (node.name.name for node in models))}" * bool(models)
+        raise HbcError(f"{file.name} has no model declared `: {role}`.{others}")
+    raise HbcError(
+        f"Choose one of the models of {file.name}, as in {file.name}:{names[0]}. {listed(f'Its {role}s', names)}"
+    )

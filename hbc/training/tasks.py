@@ -1,0 +1,106 @@
+"""The kinds of task that are not written in .hb: successor lists, a Python object, and a log."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Integers: TypeAlias = NDArray[np.int64]
+Flags: TypeAlias = NDArray[np.bool_]
+
+FLOOR, WALL, GOAL, HAZARD = range(4)
+
+
+class Layout(NamedTuple):
+    """A grid world's map, whose cells are the states row by row, and each action's change of row and column."""
+
+    cells: Floats
+    moves: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Tables:
+    """A task as S×A×K successor lists. `starts` holds each state's chance of coming first; a `limit` of 0 is none."""
+
+    chance: Floats
+    successor: Integers
+    reward: Floats
+    done: Flags
+    starts: Floats
+    limit: int = 0
+    mask: Floats | None = None
+    layout: Layout | None = None
+    starts_known: bool = True
+
+    @property
+    def states(self) -> int:
+        return int(self.chance.shape[0])
+
+    @property
+    def actions(self) -> int:
+        return int(self.chance.shape[1])
+
+    @cached_property
+    def legal(self) -> Flags:
+        return np.ones(self.chance.shape[:2], bool) if self.mask is None else self.mask != 0
+
+    @cached_property
+    def possible(self) -> Flags:
+        """The outcomes that can happen."""
+        return (self.chance > 0) & self.legal[..., None]
+
+    @cached_property
+    def reachable(self) -> Flags:
+        """The states in which a learner can have to act."""
+        goes_on = self.possible & ~self.done
+        seen = frontier = self.starts > 0
+        while frontier.any():
+            reached = np.zeros(self.states, bool)
+            reached[self.successor[frontier][goes_on[frontier]]] = True
+            frontier, seen = reached & ~seen, seen | reached
+        return seen
+
+
+class Numbering(NamedTuple):
+    """A discrete space's values against the numbers from 0 to size − 1."""
+
+    size: int
+    number: Callable[[Any], int]
+    value: Callable[[int], Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Stepped:
+    """A Gymnasium environment that Python must step. `why` says what keeps it from running from tables."""
+
+    env: Any
+    why: str
+    states: int
+    actions: int
+    mask: Floats | None = None
+    layout: Layout | None = None
+
+
+LOG_COLUMNS = ("s", "a", "rw", "s2", "a2", "done", "cut")
+
+
+@dataclass(frozen=True, eq=False)
+class Log:
+    """Recorded transitions, a row each, in the order of LOG_COLUMNS. The last row ends an episode."""
+
+    rows: Floats
+    states: int
+    actions: int
+    mask: None = None
+    layout: None = None
+
+    @property
+    def episodes(self) -> int:
+        return int(self.rows[:, -2:].any(axis=1).sum())
+
+
+Task: TypeAlias = Tables | Stepped | Log

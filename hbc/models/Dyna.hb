@@ -28,9 +28,10 @@ model Dyna(states, actions, initial: Tensor[states, actions] ≔ 0, mask: Tensor
     counts ≔ counts + einsum("is,ia,it,i->sat", hs, ha, hs2, done = 0)
     arrivals ≔ arrivals + einsum("it,i->t", hs2, done = 0)
     -- A backup is linear in the model, so dividing its result by the tries saves normalising S²A counts.
-    q ≔ fold((values, sweep) ↦
-               let v ≔ where(arrivals′, bestValues(values), 0) in
-               where((tries′ > 0) · (values ≠ −∞), backup(counts′, paid′, v, gamma) / tries′, values),
-             direct, range(sweeps))
+    q ≔
+      fold((values, sweep) ↦
+             let v ≔ where(arrivals′, bestValues(values), 0) in
+             where((tries′ > 0) · (values ≠ −∞), backup(counts′, paid′, v, gamma) / tries′, values),
+           direct, range(sweeps))
   }
 }

@@ -25,7 +25,8 @@ model DynaQ(states, actions, initial: Tensor[states, actions] ≔ 0, mask: Tenso
     places ≔ put(places, s, a, place)
     known ≔ known + sum(fresh)
     let replayed ≔ memory′[1 + floor(known′ · uniform(where(known′ > 0, planning, 0)))]
-    q ≔ fold((values, step) ↦ qLearnOnce(values, step[0], step[1], step[2], step[3], step[4], rate, gamma),
-             q, concat(steps, replayed))
+    q ≔
+      fold((values, step) ↦ qLearnOnce(values, step[0], step[1], step[2], step[3], step[4], rate, gamma),
+           q, concat(steps, replayed))
   }
 }

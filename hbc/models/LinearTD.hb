@@ -19,8 +19,8 @@ model LinearTD(features, initial: Tensor[features] ≔ 0) : Learner {
   }
 
   -- Learns from one transition, from the features `x` to the features `x2`, and clears the trace at `done` or `cut`.
-  def train(x: Tensor[features], rw: Tensor[1], x2: Tensor[features], done: Tensor[1], cut: Tensor[1],
-            rate ≔ 0.1, gamma ≔ 0.99, lam ≔ 0.9) {
+  def train(x: Tensor[features], rw: Tensor[1], x2: Tensor[features], done: Tensor[1], cut: Tensor[1], rate ≔ 0.1,
+            gamma ≔ 0.99, lam ≔ 0.9) {
     let next ≔ value(x2)
     let trace ≔ dutch(z, x, gamma, lam, rate)
     w ≔ trueOnlineStep(w, trace, x, bootstrapped(rw, gamma, done, next) − value(x), value(x) − old, rate)

@@ -3,8 +3,8 @@ open Models.NStepSarsa
 
 -- n-step expected SARSA: each action learns from the next `n` rewards and the ε-greedy value of the state that follows
 -- them (Sutton and Barto, 2018, section 7.2).
-model NStepExpected(states, actions, n ≔ 4, initial: Tensor[states, actions] ≔ 0, mask: Tensor[states, actions] ≔ 1)
-    : NStepSarsa {
+model NStepExpected(states, actions, n ≔ 4, initial: Tensor[states, actions] ≔ 0,
+                    mask: Tensor[states, actions] ≔ 1) : NStepSarsa {
   -- Takes one transition, and updates the step that has now waited for `n` rewards. At `done` or `cut` it updates all
   -- that wait, oldest first. `a2` is checked but has no effect.
   def train(s: Tensor[1], a: Tensor[1], rw: Tensor[1], s2: Tensor[1], a2: Tensor[1], done: Tensor[1], cut: Tensor[1],

@@ -4,8 +4,8 @@ open Prelude.Traces
 
 -- n-step SARSA: each action learns from the next `n` rewards and the value of the action that follows them
 -- (Sutton and Barto, 2018, section 7.2).
-model NStepSarsa(states, actions, n ≔ 4, initial: Tensor[states, actions] ≔ 0, mask: Tensor[states, actions] ≔ 1)
-    : QTable {
+model NStepSarsa(states, actions, n ≔ 4, initial: Tensor[states, actions] ≔ 0,
+                 mask: Tensor[states, actions] ≔ 1) : QTable {
   -- The states of the steps that wait for their return, in a ring.
   weight pastStates : Tensor[n] from 0
 

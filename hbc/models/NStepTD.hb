@@ -27,8 +27,8 @@ model NStepTD(states, n ≔ 4, initial: Tensor[states] ≔ 0) : Learner {
 
   -- Takes one transition, and updates the step that has now waited for `n` rewards. At `done` or `cut` it updates all
   -- that wait, oldest first.
-  def train(s: Tensor[1], rw: Tensor[1], s2: Tensor[1], done: Tensor[1], cut: Tensor[1],
-            rate: Real ≔ 0.1, gamma ≔ 0.99) {
+  def train(s: Tensor[1], rw: Tensor[1], s2: Tensor[1], done: Tensor[1], cut: Tensor[1], rate: Real ≔ 0.1,
+            gamma ≔ 0.99) {
     let next ≔ sum(bootstrapped(0, 1, done, v[s2]))
     let slot ≔ wrapped(oldest + held, n)
     let (sums, discounts) ≔ ringReturns(gathered, reach, slot, rw, gamma)

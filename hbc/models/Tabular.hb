@@ -3,8 +3,7 @@ open Prelude.Temporal
 
 -- The table after one Q-learning update on a batch of transitions.
 fn qLearnOnce(q, s, a, rw, s2, done, rate, g) ↦
-  nudged(q, marked(stateIds(q), s), marked(actionIds(q), a),
-         qTarget(q, marked(stateIds(q), s2), rw, g, done), rate)
+  nudged(q, marked(stateIds(q), s), marked(actionIds(q), a), qTarget(q, marked(stateIds(q), s2), rw, g, done), rate)
 example qLearnOnce([[0, 0], [2, 4]], [0], [1], [1], [1], [0], 0.5, 0.9) = [[0, 2.3], [2, 4]]
 
 -- The SARSA target of each transition.

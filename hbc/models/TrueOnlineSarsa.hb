@@ -3,8 +3,8 @@ open Models.Traced
 
 -- True online SARSA(λ): the online λ-return algorithm for action values, at the cost of a trace
 -- (van Seijen et al., 2016).
-model TrueOnlineSarsa(states, actions, initial: Tensor[states, actions] ≔ 0, mask: Tensor[states, actions] ≔ 1)
-    : Traced {
+model TrueOnlineSarsa(states, actions, initial: Tensor[states, actions] ≔ 0,
+                      mask: Tensor[states, actions] ≔ 1) : Traced {
   -- The value that the previous step bootstrapped from.
   weight old : Real from 0
 

@@ -13,8 +13,8 @@ model TrueOnlineTD(states, initial: Tensor[states] ≔ 0) : TDLambda {
   }
 
   -- Learns from one transition, and clears the trace at `done` or `cut`.
-  def train(s: Tensor[1], rw: Tensor[1], s2: Tensor[1], done: Tensor[1], cut: Tensor[1],
-            rate ≔ 0.1, gamma ≔ 0.99, lam ≔ 0.9) {
+  def train(s: Tensor[1], rw: Tensor[1], s2: Tensor[1], done: Tensor[1], cut: Tensor[1], rate ≔ 0.1, gamma ≔ 0.99,
+            lam ≔ 0.9) {
     let x ≔ visitedState(marked(stateIds(v), s))
     let next ≔ v[s2]
     let trace ≔ dutch(z, x, gamma, lam, rate)

@@ -9,13 +9,15 @@
 open Prelude.Policies
 
 -- The value of each state under its best action, or 0 where no action is legal.
-def bestValues(q: Tensor[S, A]) ≔ let top ≔ rowMost(q) in where(top = −∞, 0, top)
+def bestValues(q: Tensor[S, A]) ≔
+  let top ≔ rowMost(q) in
+  where(top = −∞, 0, top)
 example bestValues([[1, 3], [−∞, −∞]]) = [3, 0]
 
 -- The largest change in a sweep at which iteration may stop and still meet `tolerance`. Pass it to `converge`.
 def stoppingChange(g: Real, tolerance: Real) ≔
   require((g ≥ 0) · (g ≤ 1), "must be a discount, from 0 to 1", where(g < 1, 1 − g, 1))
-    · require(tolerance > 0, "must be above 0", tolerance)
+  · require(tolerance > 0, "must be above 0", tolerance)
 example stoppingChange(0.9, 0.5) = 0.05
 example stoppingChange(1, 0.5) = 0.5
 
@@ -56,15 +58,17 @@ example listedRewards([[[0.25, 0.75], [0, 0]]], [[[4, 8], [−∞, −∞]]]) = 
 def listedBackup(next: Tensor[S, A, K], chance: Tensor[S, A, K], rw: Tensor[S, A, K], done: Tensor[S, A, K],
                  v: Tensor[S], g: Real) ≔
   listedRewards(chance, rw) + g · einsum("sak,sak->sa", where(done, 0, chance), v[next])
-example listedBackup([[[0, 1]], [[1, 1]]], [[[0.5, 0.5]], [[1, 0]]], [[[0, 2]], [[2, 0]]], [[[0, 0]], [[1, 0]]],
-                     [4, 8], 0.5) = [[4], [2]]
+example listedBackup([[[0, 1]], [[1, 1]]], [[[0.5, 0.5]], [[1, 0]]], [[[0, 2]], [[2, 0]]], [[[0, 0]], [[1, 0]]], [4, 8],
+                     0.5)
+  = [[4], [2]]
 
 -- `policyValues` in the listed layout.
 def listedPolicyValues(next: Tensor[S, A, K], chance: Tensor[S, A, K], rw: Tensor[S, A, K], done: Tensor[S, A, K],
                        pol: Tensor[S, A], g: Real, tolerance: Real ≔ 1e-9, start: Tensor[S] ≔ 0) ≔
   converge(v ↦ expectation(pol, listedBackup(next, chance, rw, done, v, g)), start, stoppingChange(g, tolerance))
 example listedPolicyValues([[[0], [1]], [[1], [1]]], 1, [[[−1], [−2]], [[5], [−∞]]], [[[0], [0]], [[1], [1]]],
-                           [[0.5, 0.5], [1, 0]], 1, 1e-13) = [2, 5]
+                           [[0.5, 0.5], [1, 0]], 1, 1e-13)
+  = [2, 5]
 
 -- `valueIteration` in the listed layout. Use it for large tasks in which an action has few outcomes.
 def listedValueIteration(next: Tensor[S, A, K], chance: Tensor[S, A, K], rw: Tensor[S, A, K], done: Tensor[S, A, K],
@@ -77,8 +81,9 @@ example listedValueIteration([[[0], [1]], [[1], [1]]], 1, [[[−1], [−2]], [[5
 def listedPolicyIteration(next: Tensor[S, A, K], chance: Tensor[S, A, K], rw: Tensor[S, A, K], done: Tensor[S, A, K],
                           g: Real, tolerance: Real ≔ 1e-9) ≔
   let third ≔ tolerance / 3 in
-  converge(v ↦ let greedy ≔ greedyOf(listedBackup(next, chance, rw, done, v, g)) in
-               listedPolicyValues(next, chance, rw, done, greedy, g, third, v),
+  converge(v ↦
+             let greedy ≔ greedyOf(listedBackup(next, chance, rw, done, v, g)) in
+             listedPolicyValues(next, chance, rw, done, greedy, g, third, v),
            listedPolicyValues(next, chance, rw, done, uniformOf(listedRewards(chance, rw)), g, third),
            stoppingChange(g, third))
 example listedPolicyIteration([[[0], [1]], [[1], [1]]], 1, [[[−1], [−2]], [[5], [−∞]]], [[[0], [0]], [[1], [1]]], 1)

@@ -69,7 +69,7 @@ example advantages([1, 2, 3], [5, 10, 20], [10, 20, 30], 1, 0.5, [0, 0, 1], [0, 
 
 -- The weights that the λ-return gives to the 1-step, 2-step, … n-step returns when the episode ends after `n` steps.
 -- They add up to 1. Use them to see how far a λ looks ahead.
-def lambdaWeights(lam: Real, n: Real) ≔ where(range(n) < n − 1, 1 − lam, 1) · lam ^ range(n)
+def lambdaWeights(lam: Real, n: Real) ≔ where(range(n) < n − 1, 1 − lam, 1) · lam^range(n)
 example lambdaWeights(0.8, 3) = [0.2, 0.16, 0.64]
 
 -- The λ-operator: each state's expected λ-return when the estimates are `v`, under a policy with the transition matrix

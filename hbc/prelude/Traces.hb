@@ -56,7 +56,8 @@ example statesInTurn([0, 0], [1, 1], [4, 8], 0.5) = [0, 5]
 -- `statesInTurn` for action values. `nudged` averages the targets of a cell instead. Illegal actions stay at −∞.
 def pairsInTurn(q: Tensor[S, A], s: Tensor[T], a: Tensor[T], aim: Tensor[T], rate: Tensor[T]) ≔
   fold((values, state, action, target, step) ↦
-         let now ≔ values[state, action] in put(values, state, action, now + step · surprise(target, now)),
+         let now ≔ values[state, action] in
+         put(values, state, action, now + step · surprise(target, now)),
        q, s, a, aim, rate)
 example pairsInTurn([[0, 0], [0, −∞]], [0, 1, 0], [1, 1, 1], [4, 6, 8], 0.5) = [[0, 5], [0, −∞]]
 
@@ -70,7 +71,8 @@ example wrapped([2, 3, 4], 3) = [2, 0, 1]
 def ringReturns(gathered: Tensor[N], reach: Tensor[N], slot: Real, rw: Real, g: Real) ≔
   let fresh ≔ range(N) = slot in
   (where(fresh, rw, gathered + reach · rw), where(fresh, g, g · reach))
-example (let (gathered, reach) ≔ ringReturns([1, 9], [0.5, 9], 1, 4, 0.5) in concat(gathered, reach))
+example (let (gathered, reach) ≔ ringReturns([1, 9], [0.5, 9], 1, 4, 0.5) in
+         concat(gathered, reach))
   = [3, 4, 0.25, 0.5]
 
 -- How many of the `held` steps in a ring of `n` slots have a complete return: all of them at the end of an episode,

@@ -23,7 +23,7 @@ def source_paths(sources: Iterable[str]) -> list[Path]:
 
 def _folder(folder: Path) -> list[Path]:
     # Hidden files are editors' locks and macOS's resource forks.
-    paths = sorted(path for path in folder.iterdir() if path.suffix == ".hb" and not path.name.startswith("."))
+    paths = sorted(path for path in folder.iterdir() if path.suffix.lower() == ".hb" and not path.name.startswith("."))
     if not paths:
         raise HbcError(f"{folder} holds no .hb file")
     return paths

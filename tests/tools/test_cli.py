@@ -25,7 +25,6 @@ def test_compile_writes_beside_the_source(run, write):
     assert runpy.run_path("my models é/q_twice.py")["QTwice"].twice(4) == 8
 
 
-@pytest.mark.parametrize("backend", ["numpy", "numba"])
 def test_compiling_a_shipped_model_imports_nothing_heavy(backend, tmp_path):
     command = [sys.executable, "-X", "importtime", "-m", "hbc", "compile", "QTable", "--backend", backend]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)

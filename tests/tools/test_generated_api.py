@@ -14,11 +14,10 @@ import numpy as np
 import pytest
 
 import hbc
-from hbc.compiler import generate
+from hbc.compiler import BACKENDS, generate
 from hbc.files import MODELS
 from hbc.syntax import parse_file, parse_text
 
-BACKENDS = ["numpy", "numba"]
 SHOP = r"""
 -- Doubles "it" \n ''' \"\"\" {x} \
 fn twiceOf(x) ↦ 2 · x
@@ -52,11 +51,6 @@ def shop_file(tmp_path_factory):
     path = tmp_path_factory.mktemp("api") / "Shop.hb"
     path.write_text(SHOP, encoding="utf-8")
     return path
-
-
-@pytest.fixture(params=BACKENDS)
-def backend(request):
-    return request.param
 
 
 @pytest.fixture

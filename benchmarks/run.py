@@ -1,0 +1,27 @@
+"""Prints each benchmark beside its peer, as Markdown tables: python benchmarks/run.py [GROUP…]"""
+
+import sys
+from importlib import import_module
+
+GROUPS = ("updates", "models", "returns", "dense", "training", "commands")
+
+
+def duration(seconds):
+    unit, scale = next(pair for pair in (("s", 1), ("ms", 1e-3), ("µs", 1e-6), ("ns", 0)) if seconds >= pair[1])
+    return f"{seconds / (scale or 1e-9):.3g} {unit}"
+
+
+def main(groups):
+    # The peers set JAX's options, which must happen before it first computes.
+    import_module("peers")
+    for group in groups:
+        print(
+            f"\n### {group.capitalize()}\n\n| Work | Interface | hbc | Peer | Its time | Speed-up |\n|---|---|--:|---|--:|--:|"
+        )
+        for work, interface, seconds, peer, peer_seconds in import_module(group).rows():
+            cells = (work, interface, duration(seconds), peer, duration(peer_seconds), f"{peer_seconds / seconds:.2f}×")
+            print(f"| {' | '.join(cells)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:] or GROUPS)

@@ -1,0 +1,86 @@
+"""Q-learning updates, and whether a step's cost follows the cells that it touches or the table."""
+
+from functools import partial
+from pathlib import Path
+
+import jax.numpy as jnp
+import numpy as np
+import peers
+from timing import BACKENDS, Row, compared, race
+
+import hbc
+
+HERE = Path(__file__).parent
+
+
+def transitions(n, states, actions, seed=0):
+    rng = np.random.default_rng(seed)
+    s, s2 = rng.integers(states, size=(2, n))
+    return s, rng.integers(actions, size=n), rng.normal(size=n), s2, 1.0 * (rng.random(n) < 0.05)
+
+
+def learners(source, name, *sizes):
+    return {backend: getattr(hbc.load(source, backend), name)(*sizes) for backend in BACKENDS}
+
+
+def batches():
+    for states, actions, n in [
+        *((states, 4, n) for states in (48, 10**6) for n in (32, 4096)),
+        (500, 6, 256),
+        (10**4, 8, 32),
+        (10**4, 8, 4096),
+        (3000, 37, 1000),
+    ]:
+        batch, table = transitions(n, states, actions), [jnp.zeros((states, actions))]
+        on_device = [jnp.asarray(column) for column in batch]
+
+        def with_rlax(table=table, on_device=on_device):
+            table[0] = peers.batch_rlax(table[0], *on_device, 0.1, 0.9).block_until_ready()
+
+        ours = {b: partial(q.train, *batch, 0.1, 0.9) for b, q in learners("QTable", "QTable", states, actions).items()}
+        rivals = {
+            "batch_numpy": partial(peers.batch_numpy, np.zeros((states, actions)), *batch, 0.1, 0.9),
+            "batch_rlax": with_rlax,
+        }
+        yield from compared(f"QTable.train, {states:,}×{actions}, batch {n:,}", "method", ours, rivals, ["batch_numpy"])
+
+
+def single_steps():
+    step = (3, 1, -1.0, 7, False, 0.1, 0.9)
+    ours = {b: partial(q.train, *step) for b, q in learners("QTable", "QTable", 48, 4).items()}
+    rival = {"step_numpy": partial(peers.step_numpy, np.zeros((48, 4)), *step)}
+    yield from compared("QTable.train, one transition", "method", ours, rival)
+
+
+def own_spellings():
+    batch = transitions(1024, 10**4, 8)
+    prelude = learners("QTable", "QTable", 10**4, 8)
+    for name, spelling in (("Retyped", "untyped definitions"), ("OwnOneHots", "one-hots built from =")):
+        for backend, learner in learners(HERE / "Spellings.hb", name, 10**4, 8).items():
+            calls = {"own": learner.train, "prelude": prelude[backend].train}
+            seconds = race({key: partial(train, *batch, 0.1, 0.9) for key, train in calls.items()})
+            yield Row(f"Q-learning with {spelling}", f"method, {backend}", seconds["own"], "QTable", seconds["prelude"])
+
+
+def episode(learner):
+    for s in range(20):
+        learner.train(s, s % 4, 1.0, s + 1, (s + 1) % 4, s == 19, False)
+
+
+def scaling():
+    batch = transitions(256, 1000, 4)
+    for work, name, small, large, call in [
+        ("QTable.train, batch 256", "QTable", 10**3, 10**6, lambda learner: learner.train(*batch)),
+        ("QTable.act", "QTable", 10**3, 10**6, lambda learner: learner.act(7)),
+        ("Traced.train, 20-step episodes", "Traced", 10**2, 10**5, episode),
+    ]:
+        few, many = learners(name, name, small, 4), learners(name, name, large, 4)
+        for backend in BACKENDS:
+            seconds = race({small: partial(call, few[backend]), large: partial(call, many[backend])})
+            row = f"{work}, {large:,} states", f"method, {backend}", seconds[large]
+            yield Row(*row, f"itself at {small:,} states", seconds[small])
+
+
+def rows():
+    for group in (batches, single_steps, own_spellings, scaling):
+        yield from group()

@@ -111,11 +111,18 @@ class Caller:
         self.whole_results = [
             all(r.results[k].kind == "int" for r in routines) for k in range(len(routines[0].results))
         ]
+        special: list[str] = []
         for number, routine in enumerate(routines, 1):
             sizes = Sizes(self.model)
             tests = self.tests(routine.variant, sizes)
             name = f"{self.stem}_{number}" if len(routines) > 1 else self.stem
             lines = self.invocations(routine, name, sizes)
+            if routine.variant.fixed:
+                # The next variant takes the same arguments, of any size.
+                ones = [f"_product({sizes.known[name]}) == 1" for name in sorted(routine.variant.fixed)]
+                special = [f"if {_conjunction(ones)}:", *indented(lines)]
+                continue
+            lines, special = special + lines, []
             body += [f"if {_conjunction(tests)}:", *indented(lines)] if tests else lines
         if self.params:
             single = any(param.shape[:1] == (ONE,) for param in self.params.values())
@@ -152,7 +159,7 @@ class Caller:
         for name in (name for name in self.params if name in variant.strided):
             x, spelled = python_name(name), sizes.spelled(self.params[name].shape)
             tests.append(f"(_type({x}) in _NUMBERS or {ready}({x}) and {x}.shape == {spelled})")
-        return tests + [f"_product({sizes.known[name]}) == 1" for name in sorted(variant.fixed)]
+        return tests
 
     def invocations(self, routine: Routine, name: str, sizes: Sizes) -> list[str]:
         if not self.native:

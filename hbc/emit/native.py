@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -25,6 +26,7 @@ NUMPY_CALLS = {"ln": "log", "round": "rint", "asin": "arcsin", "acos": "arccos",
 # A trace is passed over whole when it is this small, or when over one cell in this many is live.
 _SMALL_TRACE, _DENSE_ABOVE, _SPARSE_BELOW = 32, 6, 12
 _WHOLE_TAG = -2
+_SLOW_OR_UNSAFE = re.compile(r"\[|\*\*|%|//|_uniform|np\.(?!float64|int64|inf|nan|floor)")
 
 
 class Fragment(NamedTuple):
@@ -37,6 +39,13 @@ class Fragment(NamedTuple):
     body: list[str]
     results: list[tuple[str, tuple[str, ...]]]
     allocates: bool
+
+
+def chosen(test: str, x: str, y: str) -> str:
+    """A branch only where a side loads or is slow: Numba takes twice as long to compile code full of branches."""
+    if _SLOW_OR_UNSAFE.search(x + y):
+        return f"({x} if {test if ' if ' in test else bare(test)} else {y})"
+    return f"_select({bare(test)}, {bare(x)}, {bare(y)})"
 
 
 def _is_given(node: Node) -> bool:
@@ -64,6 +73,7 @@ class NativeWriter(Writer):
         self.in_registers: set[str] = set()
         self.shared = used_by_several_loops(list(routine.guards))
         self.storing: set[Node] = set()
+        self.lazy = False
 
     @deep
     def fragment(self) -> Fragment:
@@ -117,6 +127,11 @@ class NativeWriter(Writer):
         else:
             with self.over(axes):
                 yield self.variable(position)
+
+    def backwards(self, counter: str, length: str) -> list[str]:
+        # LLVM vectorises no loop inside one whose rows it sees going down in memory. The mask hides that.
+        taken = self.names.fresh("taken")
+        return [f"for {taken} in range({length}):", f"{INDENT}{counter} = ({length} - 1 - {taken}) & 0x{2**52 - 1:X}"]
 
     def cell(self, array: str, position: str) -> str:
         if array in self.in_registers:
@@ -213,7 +228,7 @@ class NativeWriter(Writer):
 
     def write_normal(self, node: Node) -> str:
         x = self.variable(node.args[0])
-        return f"(0.0 if abs({x}) < {sys.float_info.min} else {self.real(node.args[0])})"
+        return chosen(f"abs({x}) < {sys.float_info.min}", "0.0", self.real(node.args[0]))
 
     def write_pow(self, node: Node) -> str:
         base, exponent = node.args
@@ -222,7 +237,7 @@ class NativeWriter(Writer):
     def write_max(self, node: Node) -> str:
         names = [self.variable(arg) for arg in node.args]
         x, y = (self.like(node)(arg) for arg in node.args)
-        return f"({x} if {self.beats(node.op, names[0], names[1], node.args[0].kind == 'real')} else {y})"
+        return chosen(self.beats(node.op, names[0], names[1], node.args[0].kind == "real"), x, y)
 
     write_min = write_max
 
@@ -238,13 +253,19 @@ class NativeWriter(Writer):
         other = (
             self.operand(node, 2, write) if node.op == "select" else {"real": "0.0", "int": "0"}.get(node.kind, "False")
         )
-        return f"({self.operand(node, 1, write)} if {bare(condition) if 'if' not in condition else condition} else {other})"
+        return chosen(condition, self.operand(node, 1, write), other)
 
-    write_mask = write_select
+    write_mask = write_within = write_select
 
     def write_join(self, node: Node) -> str:
         position, first, _, x, y = node.args
-        return f"({self.like(node)(x)} if {self.value(position)} < {self.value(first)} else {self.like(node)(y)})"
+        # Each part is read under its own test, which lets LLVM drop the clamp on its index.
+        before, self.lazy = self.lazy, True
+        text = (
+            f"({self.like(node)(x)} if _u({self.value(position)}) < _u({self.value(first)}) else {self.like(node)(y)})"
+        )
+        self.lazy = before
+        return text
 
     def write_valid(self, node: Node) -> str:
         x, size = self.unconverted(node.args[0]), self.variable(node.args[1])
@@ -265,8 +286,8 @@ class NativeWriter(Writer):
     def write_index(self, node: Node) -> str:
         x, size = self.unconverted(node.args[0]), self.variable(node.args[1])
         if node.args[0].kind == "int":
-            return f"({x} if _u({x}) < _u({size}) else 0)"
-        return f"(np.int64({x}) if ({x} >= 0) & ({x} < {size}) else 0)"
+            return chosen(f"_u({x}) < _u({size})", x, "0")
+        return chosen(f"({x} >= 0) & ({x} < {size})", f"np.int64({x})", "0")
 
     def write_size(self, node: Node) -> str:
         return f"(int({(x := self.variable(node.args[0]))}) if ({x} >= 0) & ({x} <= {LARGEST_SIZE}) else 0)"
@@ -287,7 +308,7 @@ class NativeWriter(Writer):
         # A register changes as its loop goes on, so it is copied.
         text = f"np.float64({entry})" if _is_given(node) or entry in self.in_registers else entry
         # A load inside a conditional expression would keep its loop from vectorising.
-        return self.assign(text, self.name_of(node)) if node.axes else text
+        return self.assign(text, self.name_of(node)) if node.axes and not self.lazy else text
 
     def write_uniform(self, node: Node) -> str:
         key, *counters = (f"_u({bare(self.value(arg))})" for arg in node.args)
@@ -320,7 +341,7 @@ class NativeWriter(Writer):
             if op in ("max", "min"):
                 # Testing for NaN on the side keeps the comparison one instruction.
                 x = self.variable(body)
-                self.emit(f"{total} = {self.real(body)} if {self.beats(op, x, total, False)} else {total}")
+                self.emit(f"{total} = {chosen(self.beats(op, x, total, False), self.real(body), total)}")
                 self.emit(*[f"{unordered} |= {x} != {x}"] * bool(unordered))
             elif op == "sum" and extent(axes[-1]).op != "const" and len(factors_of(body)) > 1:
                 self.emit(f"{total} = _add_in_any_order({total}, {bare(self.real(body))})")
@@ -328,7 +349,7 @@ class NativeWriter(Writer):
                 write = self.value if op != "sum" else self.numeric if counts else self.real
                 self.emit(f"{total} {dict(sum='+', any='|', all='&')[op]}= {bare(write(body))}")
         if unordered:
-            self.emit(f"{total} = np.nan if {unordered} else {total}")
+            self.emit(f"{total} = {chosen(unordered, 'np.nan', total)}")
         return f"float({total})" if counts else total
 
     def write_draw(self, node: Node) -> str:

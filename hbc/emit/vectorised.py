@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from string import ascii_letters
 from typing import NamedTuple
@@ -45,6 +46,7 @@ class VectorWriter(Writer):
         self.may_warn = False
         self.numbers: set[str] = set()
         self.views: set[str] = set()
+        self.large: set[str] = set()
         self.lengths: dict[Node, str] = {}
 
     @deep
@@ -57,7 +59,7 @@ class VectorWriter(Writer):
             elif node.shape is not None and (node.op in ("array", "literal") or name in results):
                 name = f"np.array({name}, np.float64)"
             results.append(name)
-        return Body(self.top.lines(), results, self.may_warn)
+        return Body(_freed(self.top.lines(), self.large - set(results)), results, self.may_warn)
 
     def convert_params(self) -> None:
         """Parameters become float64, except those that serve only as indices."""
@@ -104,6 +106,7 @@ class VectorWriter(Writer):
 
     def value(self, node: Node, named: bool = False) -> str:
         text = super().value(node, named)
+        self.large.update([text] * (len(node.axes) > 1 and not node.loops and text not in self.inputs.values()))
         return f"{text}.reshape({self.shape(node.sizes)})" if node.op == "literal" and len(node.sizes) > 1 else text
 
     def compute(self, node: Node) -> str:
@@ -260,13 +263,14 @@ class VectorWriter(Writer):
             other = f"np.zeros({self.shape_over(node.axes)}, np.{_DTYPES[node.kind]})" if node.axes else zero
         return self.view(f"({self.operand(node, 1, side)} if {test} else {other})", node)
 
-    write_mask = write_select
+    write_mask = write_within = write_select
 
     def write_join(self, node: Node) -> str:
         position, *lengths, x, y = node.args
         (axis,) = position.axes
         offset, others = algebra.sub(position, axis), [other for other in node.axes if other is not axis]
-        if offset.axes or not never_negative(linear(offset)):
+        derived = any(part.op in ("match", "scatter") for part in walk((x, y), lambda part: bool(part.axes)))
+        if derived or offset.axes or not never_negative(linear(offset)):
             return self.value(algebra.select(algebra.compare("lt", position, lengths[0]), x, y))
         pieces = []
         for part, length, start in zip((x, y), lengths, (ZERO, lengths[0])):
@@ -387,8 +391,11 @@ class VectorWriter(Writer):
         else:
             counted = value.op == "const" and value.attr == 1
             text = f"np.bincount({cells_at}, {'None' if counted else values}, {size})"
-            text += f"[:{size}]" * (cells(node.sizes).low == 0 and not any(part.op == "match" for part in walk([cell])))
-            text += ".astype(np.float64)" * counted
+            text += f"[:{size}]" * (
+                cells(node.sizes).low == 0 and not (cell.op == "read" and cell.args[0].op == "match")
+            )
+            # NumPy counts in integers, and gives integers for an empty batch too.
+            text += ".astype(np.float64, copy=False)"
         return text + f".reshape({self.shape(node.sizes)})" * (len(node.sizes) != 1)
 
     def write_match(self, node: Node) -> str:
@@ -504,6 +511,23 @@ class VectorWriter(Writer):
 
     def forget_live(self, live: str) -> None:
         self.emit(f"{live}.forget()")
+
+
+def _freed(lines: list[str], temporaries: set[str]) -> list[str]:
+    """Deletes each temporary after its last use, so that the next one takes memory that is warm."""
+    made = {line.partition(" = ")[0] for line in lines} & temporaries
+    last = {word: number for number, line in enumerate(lines) for word in re.findall(r"\w+", line) if word in made}
+    ending: dict[int, list[str]] = {}
+    for name, number in last.items():
+        ending.setdefault(number, []).append(name)
+    result, dead = [], list[str]()
+    for number, line in enumerate(lines):
+        if dead and not line.startswith((" ", "else")):
+            result.append(f"del {', '.join(dead)}")
+            dead = []
+        result.append(line)
+        dead += ending.get(number, ())
+    return result
 
 
 def _selection(cell: Node) -> Node:

@@ -273,8 +273,8 @@ class Writer(ABC):
                     self.record(*self.histories.pop(buffer), buffer, carry.sizes)
             if loop.kind == "converge":
                 self.emit(f"if not {moved}:", INDENT + "break")
-        steps = f"range({length} - 1, -1, -1)" if loop.kind == "scanBack" else f"range({length})"
-        self.emit(f"for {counter} in {steps}:", *indented(body.lines()))
+        header = self.backwards(counter, length) if loop.kind == "scanBack" else [f"for {counter} in range({length}):"]
+        self.emit(*header, *indented(body.lines()))
         if loop.kind == "converge":
             self.emit("else:", *indented(self.failure(node.attr[3])))
         for k, buffer in enumerate(histories or buffers):
@@ -282,6 +282,9 @@ class Writer(ABC):
             result = make(op, (node,), k, shape=shape)
             self.home(node).values.setdefault(result, []).append((self.guard_of(node), buffer))
         return "None"
+
+    def backwards(self, counter: str, length: str) -> list[str]:
+        return [f"for {counter} in range({length} - 1, -1, -1):"]
 
     # What each back end writes in its own way
 

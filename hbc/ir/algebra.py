@@ -229,6 +229,8 @@ def known(x: Node) -> Node:
 def negation(x: Node) -> Node:
     if x.op == "const":
         return FALSE if x is TRUE else TRUE
+    if x.op == "eq" and x.args[0].op == "mask" and x.args[1] is ZERO:
+        return truth(x.args[0])
     return x.args[0] if x.op == "not" else make("not", (x,), None, "bool")
 
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from hbc.ir.node import LARGEST_SIZE, Node, make
 
 Linear = tuple[int, dict[Node, int]]
-_LARGEST_INT = 2**62
+_LARGEST_INT = 2**62 + 2**61
 
 
 def const(value: float) -> Node:

@@ -29,6 +29,7 @@ Arrays that the optimiser introduces
   patch(c, value, cell, axes…)      if c, one cell for each position of the axes
   live(base, trace, value, cell)    base, with value at each cell where the trace is not zero
   normal(x)                         x, or 0 in place of a subnormal x
+  within(c, read)                   the read if c, which says that its array is not empty; else 0
   choose(c, x, y)
   scatter(value, cell, axes…)       sums (or maxima) of the values that fall in each cell
   match(keys, probes, size, bins)   for each probe, the bin that the equal keys share

@@ -26,7 +26,7 @@ def available(guard: Guard, node: Node) -> Guard:
 
 
 def operand_guard(node: Node, position: int, guard: Guard) -> Guard:
-    lazy = node.op in ("select", "mask", "choose", "patch") and position > 0
+    lazy = node.op in ("select", "mask", "within", "choose", "patch") and position > 0
     if not lazy or node.args[0].axes or node.args[0].op == "const":
         return guard
     return extended(guard, node.args[0], position == 1 or node.op == "patch")

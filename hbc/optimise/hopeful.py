@@ -17,7 +17,9 @@ from hbc.optimise.routine import Routine
 # The operands through which NaN passes on.
 _ALL = slice(None)
 _PASSING = dict.fromkeys(("add", "sub", "mul", "div", "neg", "max", "min", "call", "update", "final", "history"), _ALL)
-_PASSING |= dict.fromkeys(("select", "mask", "choose"), slice(1, None)) | dict.fromkeys(("read", "table"), slice(1))
+_PASSING |= dict.fromkeys(("select", "mask", "within", "choose"), slice(1, None)) | dict.fromkeys(
+    ("read", "table"), slice(1)
+)
 _PASSING |= {"reduce": slice(1), "join": slice(3, None), "patch": slice(1, 2), "loop": slice(2, None)}
 
 

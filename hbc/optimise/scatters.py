@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from hbc.ir.algebra import add, both, compare, conjuncts, mask, mul, read, select
+from hbc.ir.algebra import add, both, compare, conjuncts, mask, mul, read, select, truth
+from hbc.ir.checks import over_all_steps, varies_only_with_step
 from hbc.ir.integers import TRUE, UNIT, ZERO, axes_for, cells, const, extent, flat, index, valid
-from hbc.ir.node import Node, make
+from hbc.ir.node import Node, make, walk
 from hbc.ir.sums import Link, links, reached, selection, substitute
-from hbc.ir.tensors import index_table
+from hbc.ir.tensors import index_table, table
+from hbc.optimise.guards import depth_of
 
 # A table with no more cells than this many for each sample is cheaper to clear than to hash into.
 _CELLS_A_SAMPLE, _SMALL_TABLE = 8, 1024
@@ -52,6 +54,25 @@ def as_scatter(node: Node, order: Sequence[Node]) -> Node | None:
     return compare("lt", ZERO, entry) if op == "any" else entry
 
 
+def for_all_steps(node: Node) -> Node | None:
+    """A loop that searches the same samples at each step looks all its steps up at once instead, through a scatter."""
+    body, *bound = node.args
+    searched = [
+        link for link in links(selection("sum", body)[0], bound) if depth_of(link.outside) > depth_of(link.inside)
+    ]
+    steps = [
+        part for link in searched for part in walk([link.outside]) if part.op == "step" and part.attr == depth_of(node)
+    ]
+    if node.axes or not steps or not varies_only_with_step(node, steps[0]):
+        return None
+    everywhere, time = over_all_steps(node, steps[0])
+    if everywhere.op != "reduce" or not as_scatter(everywhere, ()):
+        return None
+    (first,) = axes_for([extent(time)])
+    entry = read(table(substitute(everywhere, {time: first}), [first]), [steps[0]])
+    return truth(entry) if node.kind == "bool" else entry
+
+
 def without_idle_mask(node: Node) -> Node | None:
     """A scattered sum is zero where nothing fell, so a mask that says so alone can go."""
     condition, total = node.args
@@ -83,8 +104,8 @@ def _binned(hashed: Sequence[Link], order: Sequence[Node]) -> tuple[Node, Node, 
     small = compare("le", size, add(mul(const(_CELLS_A_SAMPLE), samples), const(_SMALL_TABLE)))
     bins = select(small, size, add(samples, UNIT))
 
-    def matched(table: Node, axes: Sequence[Node]) -> Node:
-        return read(make("match", (keys, table, size, bins), None, "int", (0, bins.high), table.shape), axes)
+    def matched(sought: Node, axes: Sequence[Node]) -> Node:
+        return read(make("match", (keys, sought, size, bins), None, "int", (0, bins.high), sought.shape), axes)
 
     return bins, matched(keys, key.axes), matched(probes, probe.axes)
 

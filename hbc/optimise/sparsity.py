@@ -9,7 +9,7 @@ from hbc.ir.integers import FALSE, TRUE, ZERO, axis, cells, extent, flat, parts
 from hbc.ir.node import Node, make, walk, with_operands
 from hbc.ir.sums import replace, substitute
 from hbc.ir.tensors import table, whole
-from hbc.optimise.scatters import as_scatter, without_idle_mask
+from hbc.optimise.scatters import as_scatter, for_all_steps, without_idle_mask
 from hbc.optimise.touched import is_elementwise, split, value_at
 
 _MOST_CHOICES = 3
@@ -49,10 +49,12 @@ class Sparsifier:
             return self.table(node)
         if node.op == "reduce" and (scatter := as_scatter(node, self.order)):
             return self(scatter)
+        if node.op == "reduce" and (looked_up := for_all_steps(node)):
+            return self(looked_up)
         if node.op == "mask" and (total := without_idle_mask(node)):
             return self(total)
         if node.op == "read" and (exists := self.exists(node.args[1:])) is not TRUE:
-            return make("mask", (self(exists), self.inside(node)), None, node.kind, (min(node.low, 0), node.high))
+            return make("within", (self(exists), self.inside(node)), None, node.kind, (min(node.low, 0), node.high))
         return self.inside(node)
 
     def inside(self, node: Node) -> Node:

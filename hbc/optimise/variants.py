@@ -32,9 +32,9 @@ def variants_of(method: Method) -> list[Variant]:
     batch = {p.name for p in required if unknowns_of(p) and not_batch.isdisjoint(u.name for u in unknowns_of(p))}
 
     usual = frozenset(always | {param.name for param in optional})
-    found = [Variant(usual | batch)]
+    found = [Variant(usual | batch)] if batch else []
     bundles = {u.name: 1.0 for param in required for u in unknowns_of(param) if u.kind == "bundle"}
-    if any(term.op == "loop" for term in method.terms):
+    if bundles and any(term.op == "loop" for term in method.terms):
         found.append(Variant(usual, fixed=bundles))
     found += [Variant(usual), Variant(frozenset(always | settings))]
     return _distinct([*found, Variant(frozenset(always), frozenset(tables - always))])

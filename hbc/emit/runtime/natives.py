@@ -27,7 +27,8 @@ def _direct(numbers: range, **options: Any) -> Any:
         kernel = _native(**options)(function)
 
         def first_call(*arguments: Any) -> Any:
-            types = [numba.float64 if k in numbers else numba.typeof(x) for k, x in enumerate(arguments)]
+            typeof: Any = numba.typeof
+            types = [numba.float64 if k in numbers else typeof(x) for k, x in enumerate(arguments)]
             globals()[f"{function.__name__}_owner"] = kernel
             entry = globals()[function.__name__] = kernel.compile(tuple(types))
             return entry(*arguments)
@@ -38,6 +39,14 @@ def _direct(numbers: range, **options: Any) -> Any:
 
 
 _u = np.uint64
+
+
+@numba.extending.intrinsic  # type: ignore[untyped-decorator, misc, unused-ignore]
+@no_type_check
+def _select(typing, test, x, y):
+    """x if test else y, with no branch."""
+    either = typing.unify_pairs(x, y)
+    return either(numba.boolean, either, either), lambda context, builder, signature, values: builder.select(*values)
 
 
 @_native()

@@ -216,7 +216,8 @@ class Inliner:
                     self.value(argument, frame)
             return self.invalid(failure, frame)
         if definition is None:
-            _check_arity(node.function.name, *ARITY[node.function.name], len(node.arguments), node.span)
+            fewest, most = ARITY[node.function.name]
+            _check_arity(node.function.name, fewest, most, len(node.arguments), node.span)
             return call_primitive(self, node, frame)
         if isinstance(definition.node, tree.Weight):
             hint = f"index it with `{node.function.name}[…]`"

@@ -93,7 +93,7 @@ def _declared(params: Sequence[tree.Param], inliner: Inliner, frame: Frame) -> A
 
     def size(axis: str | int | None, free: Size) -> Size:
         if isinstance(axis, str):
-            return size_of(Unknown("rest", "bundle") if axis == "..." else Unknown(axis, "stated"))
+            return size_of(Unknown("rest()", "bundle") if axis == "..." else Unknown(axis, "stated"))
         return free if axis is None else ONE if axis == 1 else Size(axis)
 
     return {param.name: shape(param.name, param.type) for param in params if param.type}

@@ -31,9 +31,10 @@ class Scope:
         self.reachable: list[Scope] = [self]
         self.opened = opened
         for scope in self.reachable:
-            # Among equally near files the user's own win, so that a new prelude name never changes a program.
-            nearest = sorted(reversed(scope.opened), key=lambda other: other.shipped)
+            # Of two files opened side by side, the later is the nearer.
+            nearest = scope.opened[::-1]
             self.reachable += [other for other in dict.fromkeys(nearest) if other not in self.reachable]
+        # The user's files come before shipped ones, so that a new prelude name never changes a program.
         self.reachable[1:] = sorted(self.reachable[1:], key=lambda other: other.shipped)
         self.formulas: dict[str, Definition] = {}
         self.models: dict[str, Definition] = {}

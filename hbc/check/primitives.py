@@ -94,11 +94,11 @@ def _pattern(name: str, expression: tree.Expr, count: int) -> Pattern:
 
 def _where(inliner: Inliner, call: tree.Call, frame: Frame) -> Value:
     condition = inliner.tensor(call.arguments[0], frame)
-    sides, blocks = [], []
+    sides, blocks = [], list[Term]()
     for side in call.arguments[1:]:
         with inliner.block(side.span, frame, blocks):
             sides.append(inliner.value(side, frame))
-    _same_structure(*sides, "the two sides of `where`", call, frame)
+    _same_structure(sides[0], sides[1], "the two sides of `where`", call, frame)
     pairs = zip(*map(leaves, sides))
     return rebuilt(sides[0], [inliner.make("where", [condition, *p, *blocks], None, call.span, frame) for p in pairs])
 

@@ -76,7 +76,9 @@ class Search:
     def repairs(self, shapes: Assignment, failed: Term, outcome: Shapes) -> Iterator[Assignment]:
         """Changes to one or all of the parameters after which the pass gets further."""
         tensors = [name for name in self.names if shapes.get(name)]
-        changes = [{name: (ONE,) for name in tensors if len(shapes[name]) == 1 and self.pins(outcome, shapes[name])}]
+        changes: list[Assignment] = [
+            {name: (ONE,) for name in tensors if len(shapes[name]) == 1 and self.pins(outcome, shapes[name])}
+        ]
         for extra in range(1, _HIGHEST_RANK):
             raised = {name: shape_from(name, "d" * (len(shapes.get(name, ())) + extra)) for name in self.names}
             changes += [{name: raised[name]} for name in sorted(self.names, key=lambda name: name not in tensors)]
@@ -148,8 +150,9 @@ class Search:
 
     def widened(self, shapes: Assignment, scalars: Sequence[str]) -> Assignment:
         before = self.run(shapes)
-        for name in scalars:
-            for letters in _GENERAL:
+        # A second round, for those that could not be tensors until a later one was.
+        for name in (*scalars, *scalars[:-1]):
+            for letters in () if shapes.get(name) else _GENERAL:
                 if self.op == "constant" and "*" in letters:
                     continue
                 trial = shapes | {name: shape_from(name, letters)}

@@ -32,7 +32,7 @@ class Shapes:
         self, terms: Sequence[Term], params: Mapping[str, Shape], constants: Mapping[str, Shape], strict: bool = False
     ) -> None:
         self.terms, self.params, self.constants, self.strict = terms, params, constants, strict
-        self.equations = Equations()
+        self.equations = Equations(size for shape in (*constants.values(), *params.values()) for size in shape)
         self.shapes: dict[Term, Shape] = {}
         # The shape that each operand is read in, where that is not the shape of the result.
         self.operands: dict[Term, list[Shape]] = {}

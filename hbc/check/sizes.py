@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Literal, NamedTuple, TypeAlias
 
 from hbc.check.terms import Term
@@ -74,8 +75,12 @@ def shown(shape: Shape) -> str:
 class Equations:
     """The unknowns that have been solved so far."""
 
-    def __init__(self) -> None:
+    def __init__(self, order: Iterable[Size]) -> None:
         self.solved: dict[Unknown, Size] = {}
+        self.order = {size: position for position, size in enumerate(order)}
+
+    def seniority(self, size: Size) -> int:
+        return self.order.get(size, 0)
 
     def resolve(self, size: Size) -> Size:
         for unknown, factor in size.unknowns:
@@ -98,7 +103,8 @@ class Equations:
         kinds = {unknown.kind for unknown, _ in difference.unknowns}
         if "computed" in kinds:
             return None
-        for side, value in ((other, one), (one, other)):
+        # Of two free sizes, the one that stays is the one that names them both.
+        for side, value in sorted(((other, one), (one, other)), key=lambda pair: -self.seniority(pair[0])):
             unknown = side.bare
             if unknown and unknown.kind in ("free", "bundle") and unknown not in dict(value.unknowns):
                 self.solved[unknown] = value

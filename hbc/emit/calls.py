@@ -1,4 +1,4 @@
-"""The Python method in front of a method's kernels: it recognises the form of its arguments, and calls the kernel for it."""
+"""The Python method in front of the kernels: it recognises the form of its arguments, and calls the kernel for it."""
 
 from __future__ import annotations
 
@@ -21,25 +21,21 @@ _ONE_AT_A_TIME = "this method takes transitions one at a time, since each step b
 
 
 def attribute(role: str, name: str) -> str:
-    return f"self._{role}_{python_name(name.replace('(', '_').rstrip(')'))}"
+    return f"self._{role}_{python_name(name)}"
 
 
 def axis_spec(size: Size) -> object:
     """A size as the generated file's `_Param` states it."""
     if size.bare:
-        return "..." * size.is_bundle + size_name(size.bare.name)
+        return "..." * size.is_bundle + size.bare.name
     if not size.unknowns:
         return size.constant
-    return {size_name(unknown.name): factor for unknown, factor in size.unknowns} | {"": size.constant}
-
-
-def size_name(name: str) -> str:
-    return python_name(name) if name.rstrip("′").isidentifier() else name
+    return {unknown.name: factor for unknown, factor in size.unknowns} | {"": size.constant}
 
 
 def param_spec(param: Parameter, single: bool, least: int | None = None) -> str:
     parts = [repr(python_name(param.name))] + [repr(tuple(map(axis_spec, param.shape)))] * bool(param.shape)
-    parts += [f"least={least}"] * (least is not None)
+    parts += [f"size={param.name!r}, least={least}"] * (least is not None)
     parts += ["single=True"] * (param.shape == (ONE,) or single and (param.optional or not param.shape))
     why = param.pinned or _ONE_AT_A_TIME * (param.shape[:1] == (ONE,))
     return f"_Param({', '.join(parts + [f'why={why!r}'] * bool(why))})"
@@ -51,7 +47,7 @@ class Sizes:
     def __init__(self, model: Model | None) -> None:
         self.known: dict[str, str] = {}
         for constant in model.params if model else ():
-            self.known |= {u.name: attribute("size", u.name) for size in constant.shape for u, _ in size.unknowns}
+            self.known |= {u.name: f"self._sizes[{u.name!r}]" for size in constant.shape for u, _ in size.unknowns}
         self.known |= {c.name: attribute("given", c.name) for c in (model.params if model else ()) if c.whole}
 
     def sum_of(self, size: Size) -> str:
@@ -177,7 +173,7 @@ class Caller:
     def argument(self, source: Input, variant: Variant, native: bool, sizes: Sizes, as_is: bool = False) -> str:
         if source.role == "size":
             text = sizes.known[source.name]
-            return f"_product({text})" if source.name == "rest" or source.name.startswith("rest(") else text
+            return f"_product({text})" if source.name.startswith("rest(") else text
         if source.role == "weight":
             return attribute("flat" if native else "weight", source.name)
         if source.role == "constant":

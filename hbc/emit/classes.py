@@ -14,7 +14,7 @@ from hbc.check import Method, Model, Parameter, Program
 from hbc.check.names import class_name, python_name
 from hbc.check.program import Literals
 from hbc.check.sizes import shown
-from hbc.emit.calls import Caller, attribute, param_spec, size_name
+from hbc.emit.calls import Caller, attribute, param_spec
 from hbc.emit.kernels import vectorised_kernel
 from hbc.emit.runtime import support_for
 from hbc.emit.vectorised import as_tuple
@@ -176,7 +176,7 @@ class _Module:
             for u, _ in size.unknowns
             if u.name not in {c.name for c in params}
         }
-        body += [f"{attribute('size', name)} = _sizes.setdefault({size_name(name)!r}, 1)" for name in unknowns]
+        body += [f"_sizes.setdefault({name!r}, 1)" for name in unknowns]
         for position, name in enumerate(model.weights):
             body.append(f"{attribute('weight', name)} = _weights[{position}]")
             body += [f"{attribute('flat', name)} = _weights[{position}].reshape(-1)"] * self.native
@@ -197,7 +197,7 @@ class _Module:
                 if param.shape and param.name not in routine.variant.scalars:
                     return f"_reals(_spread({specs}[{positions[source.name]}], {value}, _sizes))"
                 return value if param.whole else f"_float({value})"
-            return {"key": "_key", "memory": "_memory()"}.get(source.role, f"_sizes.get({size_name(source.name)!r}, 1)")
+            return {"key": "_key", "memory": "_memory()"}.get(source.role, f"_sizes.get({source.name!r}, 1)")
 
         return ["_weights = " * bool(routine.results) + f"{name}({', '.join(map(argument, kernel.inputs))})"]
 
@@ -231,7 +231,7 @@ def _documented(method: Method, params: Sequence[Parameter]) -> str:
 
 def _unshadowed(owner: Class) -> Class:
     """Inside a class, a member named like a type hides that type from the annotations below it."""
-    members = {member.name for member in (*owner.weights, *owner.functions)}
+    members = {weight.name for weight in owner.weights} | {function.name for function in owner.functions}
     hidden = "|".join(members & {"float", "int", "tuple", "np"})
 
     def qualified(text: str) -> str:

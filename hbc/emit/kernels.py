@@ -87,7 +87,7 @@ class _Reporting(NativeWriter):
             status += f" + {self.value(condition.args[1])} * 2**20"
             complaint = complaint._replace(subject=complaint.about_an_index, message="")
         self.complaints.append(complaint)
-        blanks = []
+        blanks: list[str] = []
         for result in self.routine.results:
             scalar = "0" if result.kind == "int" else "0.0"
             blanks += [scalar] if result.shape is None else ["np.empty(0)", *"0" * len(result.shape)]

@@ -26,6 +26,7 @@ NUMPY_CALLS = {"ln": "log", "round": "rint", "asin": "arcsin", "acos": "arccos",
 # A trace is passed over whole when it is this small, or when over one cell in this many is live.
 _SMALL_TRACE, _DENSE_ABOVE, _SPARSE_BELOW = 32, 6, 12
 _WHOLE_TAG = -2
+_ACCUMULATES = {"sum": "+", "any": "|", "all": "&"}
 _SLOW_OR_UNSAFE = re.compile(r"\[|\*\*|%|//|_uniform|np\.(?!float64|int64|inf|nan|floor)")
 
 
@@ -73,7 +74,6 @@ class NativeWriter(Writer):
         self.in_registers: set[str] = set()
         self.shared = used_by_several_loops(list(routine.guards))
         self.storing: set[Node] = set()
-        self.lazy = False
 
     @deep
     def fragment(self) -> Fragment:
@@ -111,7 +111,7 @@ class NativeWriter(Writer):
 
     @contextmanager
     def over_cells(self, axes: Sequence[Node], bodies: Sequence[Node]) -> Iterator[str]:
-        """Loops over a table and gives the position in it. One flat loop vectorises better, so it is used if it can be."""
+        """Loops over a table and gives the position in it: in one flat loop if it can, which vectorises better."""
         shape = [extent(variable) for variable in axes]
         position = flat(axes, shape)
         inner = walk(bodies, lambda node: bool(node.axes) and not bound_axes(node) and node.op != "read")
@@ -232,7 +232,7 @@ class NativeWriter(Writer):
 
     def write_pow(self, node: Node) -> str:
         base, exponent = node.args
-        return f"({self.real(base)} ** {self.numeric(exponent) if 0 <= exponent.low else self.real(exponent)})"
+        return f"({self.real(base)} ** {self.numeric(exponent) if exponent.low >= 0 else self.real(exponent)})"
 
     def write_max(self, node: Node) -> str:
         names = [self.variable(arg) for arg in node.args]
@@ -294,7 +294,8 @@ class NativeWriter(Writer):
 
     def write_flat(self, node: Node) -> str:
         count = len(node.args) // 2
-        return f"({self.value(flat(node.args[: count - 1], node.args[count:-1]))} * {self.value(node.args[-1])} + {self.value(node.args[count - 1])})"
+        outer, last = flat(node.args[: count - 1], node.args[count:-1]), node.args[count - 1]
+        return f"({self.value(outer)} * {self.value(node.args[-1])} + {self.value(last)})"
 
     def write_part(self, node: Node) -> str:
         cell, *sizes = node.args
@@ -347,7 +348,7 @@ class NativeWriter(Writer):
                 self.emit(f"{total} = _add_in_any_order({total}, {bare(self.real(body))})")
             else:
                 write = self.value if op != "sum" else self.numeric if counts else self.real
-                self.emit(f"{total} {dict(sum='+', any='|', all='&')[op]}= {bare(write(body))}")
+                self.emit(f"{total} {_ACCUMULATES[op]}= {bare(write(body))}")
         if unordered:
             self.emit(f"{total} = {chosen(unordered, 'np.nan', total)}")
         return f"float({total})" if counts else total

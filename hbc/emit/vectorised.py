@@ -11,7 +11,7 @@ from typing import NamedTuple
 from hbc.emit.native import NUMPY_CALLS
 from hbc.emit.writer import Block, Names, Writer, bare, indented, is_atom
 from hbc.ir import algebra
-from hbc.ir.algebra import factors_of, position_of, read
+from hbc.ir.algebra import factors_of, position_of
 from hbc.ir.checks import over_all_steps, varies_only_with_step
 from hbc.ir.integers import ZERO, axes_for, cells, extent, flat, from_linear, index, linear, never_negative
 from hbc.ir.node import Complaint, Node, bound_axes, make, walk
@@ -181,7 +181,8 @@ class VectorWriter(Writer):
         x, y = node.args
         if node.op in ("div", "mod") and not node.axes and not (y.low > 0 or y.op == "const" and float(y.attr)):
             top, bottom = self.variable(x), self.variable(y)
-            return f"({top} {_INFIX[node.op]} {bottom} if {bottom} else {f'_over_zero({top}, {bottom})' if node.op == 'div' else 'np.nan'})"
+            by_zero = f"_over_zero({top}, {bottom})" if node.op == "div" else "np.nan"
+            return f"({top} {_INFIX[node.op]} {bottom} if {bottom} else {by_zero})"
         if "real" in (x.kind, y.kind):
             return f"({self.aligned(x, node.axes)} {_INFIX[node.op]} {self.aligned(y, node.axes)})"
         return f"({self.number(x, node.axes, node.kind == 'real')} {_INFIX[node.op]} {self.number(y, node.axes)})"
@@ -459,7 +460,7 @@ class VectorWriter(Writer):
         fresh = (
             computed
             and self.routine.uses[body] <= 1
-            and not self.find(body) in self.views
+            and self.find(body) not in self.views
             and self.home(body) is self.block
         )
         return (

@@ -109,6 +109,8 @@ class Writer(ABC):
         self.routine, self.inputs, self.names, self.tables = routine, inputs, names, tables
         self.block = self.top = Block(None, ())
         self.guard: Guard = ()
+        # Set while writing an operand whose parts should stay inside its expression.
+        self.lazy = False
         # For each carry of a scan that this step has yet to record: its history, and the loop's counter.
         self.histories: dict[str, tuple[str, str]] = {}
 
@@ -177,7 +179,7 @@ class Writer(ABC):
             text = self.compute(node)
             if is_atom(text):
                 return self.remember(node, text)
-            if inline and len(text) <= _LONGEST_INLINED and node.shape is None and node.op != "flat":
+            if inline and (len(text) <= _LONGEST_INLINED or self.lazy) and node.shape is None and node.op != "flat":
                 return text
             return self.remember(node, self.assign(text, self.name_of(node)))
 

@@ -17,7 +17,7 @@ from hbc.ir import algebra, draws
 from hbc.ir.algebra import add, both, compare, mul, negation, read, select, sub, truth
 from hbc.ir.checks import check, guarded, hoisted
 from hbc.ir.inputs import Input, Inputs, Variant
-from hbc.ir.integers import TRUE, UNIT, ZERO, as_size, axes_for, cells, const, flat, index, parts, valid
+from hbc.ir.integers import FALSE, TRUE, UNIT, ZERO, as_size, axes_for, cells, const, flat, index, parts, valid
 from hbc.ir.node import LARGEST_SIZE, Complaint, Node, make, walk
 from hbc.ir.sums import contraction, reduction, replace
 from hbc.ir.tensors import Tensor, table, whole
@@ -48,7 +48,7 @@ class Lowering:
             {param.name: () if param.optional and self.inputs.is_scalar(param) else param.shape for param in params}
             for params in (method.params, method.constants)
         ]
-        self.shapes = Shapes(method.terms, *given).run()
+        self.shapes = Shapes(method.terms, given[0], given[1]).run()
         if self.shapes.errors:
             raise CompileError(*self.shapes.errors)
         self.tensors: dict[Term, Tensor] = {}
@@ -295,7 +295,7 @@ class Lowering:
         moved, stuck = TRUE, None
         if kind == "converge":
             gaps = [algebra.call("abs", sub(whole(new).body, old.body)) for new, old in zip(nexts, olds)]
-            moved = algebra.FALSE
+            moved = FALSE
             for gap in gaps:
                 moved = algebra.either(moved, reduction("any", compare("lt", self[term.args[-1]].body, gap), gap.axes))
             stuck = self.complaint(term.span, TRUE, f"did not converge in {limits.CONVERGE_STEPS:,} steps")
@@ -340,7 +340,7 @@ class Lowering:
 
 def _rearranged(side: Term) -> set[Term]:
     """The terms whose entries may reach a side of `where` at other positions than their own."""
-    seen, moved, pending = set(), set(), [(side, False)]
+    seen, moved, pending = set[tuple[Term, bool]](), set[Term](), [(side, False)]
     while pending and len(seen) < 5000:
         term, shifted = item = pending.pop()
         if item not in seen and term.op != "block":

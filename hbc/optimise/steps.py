@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
-from hbc.ir.integers import combined, linear, parts
+from hbc.ir.integers import parts
 from hbc.ir.node import Node, bound_axes, loop_parts
 from hbc.optimise.guards import Guard, depth_of, exclusive, extended
 
@@ -114,18 +114,6 @@ def _joined(steps: Sequence[Step]) -> list[Step]:
     return list(groups.values())
 
 
-def _not_behind(indices: Sequence[Node], cell: Sequence[Node]) -> bool:
-    """Whether a read is at the cell being written, or in a later row, which a pass in order has yet to reach."""
-    if tuple(indices) == tuple(cell):
-        return True
-    if len(indices) != len(cell) or cell[0].op != "axis" or cell[0].attr < 0:
-        return False
-    # An index that has to be clamped belongs to a side that is not taken.
-    row = indices[0].args[0] if indices[0].op == "index" else indices[0]
-    ahead, varying = combined(linear(row), linear(cell[0]), -1)
-    return ahead > 0 and not varying
-
-
 class _Protector:
     """Puts a force or a snapshot before each step that would overwrite something still to be read."""
 
@@ -191,7 +179,7 @@ class _Protector:
             return [node]
         if not node.axes and all(loop in self.region.loops for loop in node.loops) and not self.awaits_a_run(node):
             return [node]
-        if node.op == "read" and node.args[0] in self.lost and cell is not None and _not_behind(node.args[1:], cell):
+        if node.op == "read" and node.args[0] in self.lost and node.args[1:] == cell:
             return []
         inner = None if bound_axes(node) else cell
         return [found for arg in node.args + (node.shape or ()) for found in self.readers(arg, inner, seen)]

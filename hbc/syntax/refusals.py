@@ -43,9 +43,11 @@ def refusal(failure: UnexpectedInput, source: Source, grammar: Lark) -> CompileE
         hint = "`=` compares; define with `≔` or `:=`"
     elif "FROM" in accepted:
         hint = "a weight needs a first value, such as `from 0`"
+    elif "IN" in accepted:
+        hint = "inside a formula, a `let` is followed by `in`"
     elif at_end or re.match(_DECLARATION, token):
         hint = _unclosed(span)
-    elif token.type in ("NAME", "NUMBER") and "IN" not in accepted and re.search(r"[\w)\]] *$", _before(span)):
+    elif token.type in ("NAME", "NUMBER") and re.search(r"[\w)\]] *$", _before(span)):
         hint = hint or "a product needs its sign, `·` or `*`"
     return error("E001", f"{found}; expected {_expected(accepted, grammar)}", span, hint)
 

@@ -55,12 +55,14 @@ def _reals(x: Any) -> NDArray[np.float64]:
 class _Param(NamedTuple):
     """An axis is a number, a size's name, "...name" for any number of axes, or a sum as {name: factor, "": constant}.
 
-    A size has a `least` value. `single` says that a vector of one entry stands for that entry, and `why` no more do.
+    A parameter that gives a `size` has a `least` value.
+    `single` says that a vector of one entry stands for that entry, and `why` no more do.
     """
 
     name: str
     axes: tuple[Any, ...] = ()
-    least: int | None = None
+    size: str = ""
+    least: int = 0
     single: bool = False
     why: str = ""
 
@@ -137,11 +139,11 @@ def _bind(
             tensors[position] = x.item()
         elif shape and param.axes[:1] == (1,) and len(shape) == len(param.axes) - 1:
             tensors[position] = x[None]
-        elif param.least is not None:
+        elif param.size:
             if shape or not (param.least <= x <= 2**31 and x % 1 == 0):
                 came = f"shape {shape}" if shape else x
                 raise ValueError(f"`{param.name}` must be a whole number from {param.least} to {2**31}, but got {came}")
-            tensors[position] = sizes[param.name] = int(x)
+            tensors[position] = sizes[param.size] = int(x)
     arrays = [(param, x.shape) for param, x in zip(params, tensors) if isinstance(x, np.ndarray)]
     for param, shape in arrays * 2:
         if len(shape) == len(param.axes) or any(str(axis).startswith("...") for axis in param.axes):

@@ -1,4 +1,4 @@
-"""The NumPy back end's operations. Small arrays pay for each call and large ones for each entry, so some have two ways."""
+"""The NumPy back end's operations. Small arrays pay by the call and large ones by the entry, so some have two ways."""
 
 import math
 from typing import Any

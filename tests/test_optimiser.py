@@ -1,0 +1,132 @@
+"""What the optimiser promises, asserted on the graph: no time is measured here."""
+
+from pathlib import Path
+
+import pytest
+
+from hbc.check import check_module
+from hbc.files import locate
+from hbc.ir.integers import extent
+from hbc.ir.node import bound_axes, walk
+from hbc.optimise import specialise, traces_of, variants_of
+from hbc.syntax import parse_file, parse_text
+
+SPELLINGS = Path(__file__).parents[1] / "benchmarks" / "Spellings.hb"
+
+
+def model_in(source, name=None):
+    is_text = isinstance(source, str) and "{" in source
+    program = check_module(parse_text(source) if is_text else parse_file(locate(source)))
+    return program.models[name] if name else next(iter(program.models.values()))
+
+
+def routines(model, method):
+    """Every variant but the one that is handed whole tables as settings."""
+    method = model.methods[method]
+    variants = [variant for variant in variants_of(method) if not variant.strided]
+    return [specialise(method, variant, model, traces_of(model)) for variant in variants]
+
+
+def nodes_of(routine):
+    return list(walk([*routine.checks, *routine.results, *(target.new for target in routine.updates)]))
+
+
+def ranged_over(routine):
+    """The size of every axis that some loop runs over, or that some array is made with."""
+    nodes = nodes_of(routine)
+    looped = [extent(axis) for node in nodes for axis in (*node.axes, *bound_axes(node)) if node.op != "live"]
+    made = [size for node in nodes if node.op in ("table", "scatter", "match") for size in node.shape]
+    return {str(size) for size in (*looped, *made)}
+
+
+def kinds(routine):
+    return [step.kind for step in routine.steps() if step.kind != "force"]
+
+
+@pytest.mark.parametrize(
+    ("source", "name"),
+    [(name, name) for name in ("QTable", "Sarsa", "Expected", "Double")]
+    + [(SPELLINGS, "Retyped"), (SPELLINGS, "OwnOneHots")],
+)
+def test_a_one_step_update_never_ranges_over_the_states(source, name):
+    single, *batched = routines(model_in(source, name), "train")
+    assert ranged_over(single) <= {"actions"}
+    assert batched
+    for routine in (single, *batched):
+        assert "states" not in ranged_over(routine)
+        assert set(kinds(routine)) == {"patch"}
+
+
+def test_the_test_above_can_tell_a_dense_update():
+    model = model_in("model M(states) : Learner { weight v : Tensor[states] from 0 def train(x: Real) { v ≔ v + x } }")
+    (routine,) = routines(model, "train")
+    assert ranged_over(routine) == {"states"}
+    assert kinds(routine) == ["dense"]
+
+
+@pytest.mark.parametrize("name", ["QTable", "Double", "Traced"])
+@pytest.mark.parametrize("method", ["act", "pick"])
+def test_acting_works_on_one_row(name, method):
+    (routine,) = routines(model_in(name), method)
+    assert ranged_over(routine) == {"actions"}
+
+
+def test_a_row_read_spelled_as_an_einsum_is_an_index():
+    model = model_in("""
+        open Prelude.Policies
+        model M(states, actions) : Learner {
+          weight q : Tensor[states, actions] from 0
+          def act(s: Real) ≔ einsum("s,sa->a", range(states) = s, exploring(q, 0.1))
+        }""")
+    (routine,) = routines(model, "act")
+    assert ranged_over(routine) == {"actions"}
+
+
+@pytest.mark.parametrize(
+    ("name", "method"), [("NStepTD", "train"), ("NStepSarsa", "train"), ("DynaQ", "train"), ("OfflineLambda", "finish")]
+)
+def test_a_fold_of_point_updates_runs_in_the_weight(name, method):
+    for routine in routines(model_in(name), method):
+        assert "run" in kinds(routine)
+        assert not {"copy", "snapshot"} & {s.kind for s in routine.steps() if "states" in str(s.node.shape)}
+        assert "states" not in ranged_over(routine)
+
+
+@pytest.mark.parametrize("name", ["Traced", "WatkinsQ", "PengQ", "TrueOnlineSarsa", "TDLambda", "TrueOnlineTD"])
+def test_a_trace_learner_passes_over_live_cells_only(name):
+    model = model_in(name)
+    assert traces_of(model) == {"z"}
+    for routine in routines(model, "train"):
+        tables = [step.kind for step in routine.steps() if step.stores and step.stores[0].target.new.shape]
+        assert set(tables) == {"live", "patch"}
+
+
+def test_an_invented_trace_is_found():
+    model = model_in("""
+        model M(states) : Learner {
+          weight v : Tensor[states] from 0
+          weight memory : Tensor[states] from 0
+          def train(s: Real, rw: Real) {
+            memory ≔ tanh(memory) / 2 + (range(states) = s)
+            v ≔ v + rw · sqrt(memory′)
+          }
+        }""")
+    assert traces_of(model) == {"memory"}
+    assert kinds(routines(model, "train")[0]) == ["live", "patch", "patch"]
+
+
+def test_a_side_not_taken_is_not_computed():
+    model = model_in("""
+        model M(states) : Learner {
+          weight v : Tensor[states] from 0
+          def train(now: Real) { v ≔ where(now, v / einsum("s->", v), v) }
+        }""")
+    (routine,) = routines(model, "train")
+    assert all(step.guard for step in routine.steps())
+    assert all(routine.guards[node] for node in nodes_of(routine) if node.op == "reduce")
+
+
+def test_a_chain_of_products_is_summed_from_the_cheap_end():
+    method = check_module(parse_text('fn f(x, y, v) ↦ einsum("ij,jk,k->i", x, y, v)')).functions["f"]
+    routine = specialise(method, variants_of(method)[-1])
+    assert max(len(node.axes) for node in nodes_of(routine)) == 2

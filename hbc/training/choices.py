@@ -3,24 +3,31 @@
 Weights that are a sum of even shares, as ε-greedy's are, make a mixture: one draw picks a share and a place within
 it. That needs no running sum, and only the chosen share's condition is evaluated. It gives the same distribution as
 `draw`, though not the same action for the same random number.
+
+When a share goes to a row's maximum, the entry that had it last time in this state is tried first. The processor runs
+on with that guess while the row is compared, where finding the maximum would stall every step. The guess only saves
+time: it never changes the action.
 """
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import reduce
 
 from hbc.check import Method, Parameter
 from hbc.check.terms import DrawSite, Term
 from hbc.emit.native import NativeWriter
 from hbc.emit.writer import Block, indented
-from hbc.ir.algebra import add, both, compare, div, mask, mul, select, sub
-from hbc.ir.draws import uniform
-from hbc.ir.integers import TRUE, UNIT, ZERO, const, extent
+from hbc.ir.algebra import add, both, compare, conjuncts, div, mask, mul, sub
+from hbc.ir.integers import TRUE, UNIT, ZERO, const, extent, index
 from hbc.ir.node import Node, make, walk
-from hbc.ir.sums import reduction, selection
-from hbc.optimise import Routine
-from hbc.optimise.guards import analyse
+from hbc.ir.sums import reduction, selection, substitute
+from hbc.optimise import Input, Routine
+from hbc.optimise.guards import analyse, operand_guard
 
-_EVENLY = "evenly"
+# A uniform number, and the guess, which the caller supplies.
+LUCK, GUESS = Input("luck"), Input("guess")
+_EVENLY, _REMEMBERED, _JUMPING = "evenly", "evenly, and remembered", "jumping"
 _MOST_SHARES = 4
 
 
@@ -36,14 +43,11 @@ def drawing(method: Method, from_row: bool, checked: bool) -> Method:
     if from_row:
         params = (*params, Parameter("s", (), None, False, method.span))
         last = term("index", (last, term("param", (), "s")), "i")
-    drawn = term("draw", (last,), DrawSite(_unused_site(method), ()))
+    site = 1 + max((term.attr.number for term in method.terms if isinstance(term.attr, DrawSite)), default=0)
+    drawn = term("draw", (last,), DrawSite(site, ()))
     added = terms[len(method.terms) : None if checked else -1]
     block = term("block", (method.block, *added), None)
     return method._replace(params=params, terms=tuple(terms), block=block, result=drawn, draws=True)
-
-
-def _unused_site(method: Method) -> int:
-    return 1 + max((term.attr.number for term in method.terms if isinstance(term.attr, DrawSite)), default=0)
 
 
 def with_results(routine: Routine, *results: Node) -> Routine:
@@ -70,14 +74,38 @@ def as_mixture(routine: Routine) -> Routine | None:
     axis = drawn.args[-1]
     masses = [_mass(condition, each, axis) for condition, each in shares]
     total = reduce(add, masses)
-    place, before = mul(uniform(_unused_site(routine.method), [ZERO]), total), ZERO
+    place, before = mul(make("input", (), LUCK), total), ZERO
     picks = []
     for (condition, _), mass in zip(shares, masses):
-        within = make("draw", (condition, div(sub(place, before), mass), axis), _EVENLY, "int", (-1, axis.high))
+        within = _among(condition, mul(sub(place, before), div(UNIT, mass)), axis)
         picks.append((compare("lt", place, before := add(before, mass)), within))
-    choice = reduce(lambda rest, pick: select(*pick, rest), reversed(picks), const(-1))
+    choice = reduce(lambda rest, pick: _branch(*pick, rest), reversed(picks), const(-1))
     sound = both(*(compare("le", ZERO, mass) for mass in masses), compare("lt", total, const(math.inf)))
-    return with_results(routine, select(sound, choice, const(-1)))
+    return with_results(routine, _branch(sound, choice, const(-1)))
+
+
+def _branch(condition: Node, x: Node, y: Node) -> Node:
+    """A select that jumps, so that what follows need not wait for the condition."""
+    if condition.op == "const":
+        return x if condition is TRUE else y
+    return make("select", (condition, x, y), _JUMPING, "int", (-1, max(x.high, y.high)))
+
+
+def _among(condition: Node, fraction: Node, axis: Node) -> Node:
+    """The entry that lies a fraction of the way through those for which the condition holds, or −1."""
+    for test in conjuncts(condition):
+        for entry, top in (test.args, test.args[::-1]) if test.op == "eq" else ():
+            if axis in entry.axes and top is reduction("max", entry, [axis]):
+                size = extent(axis)
+                # Guesses outlive a run, and the next may have fewer actions.
+                guess = index(make("input", (size,) * (size.op == "const"), GUESS, "int", (0, 255)), size)
+                beaten = reduction("sum", compare("lt", entry, substitute(entry, {axis: guess})), [axis])
+                others = both(*(other for other in conjuncts(condition) if other is not test))
+                sure = both(compare("eq", beaten, sub(size, UNIT)), substitute(others, {axis: guess}))
+                return _branch(
+                    sure, guess, make("draw", (condition, fraction, axis), _REMEMBERED, "int", (-1, axis.high))
+                )
+    return make("draw", (condition, fraction, axis), _EVENLY, "int", (-1, axis.high))
 
 
 def _shares(weights: Node) -> list[tuple[Node, Node]] | None:
@@ -101,24 +129,43 @@ def _mass(condition: Node, each: Node, axis: Node) -> Node:
 
 
 class ChoiceWriter(NativeWriter):
+    def write_select(self, node: Node) -> str:
+        if node.attr != _JUMPING:
+            return super().write_select(node)
+        self.variable(node.args[0])
+        name = self.names.fresh("action")
+        for side in (1, 2):
+            with self.at(self.block, operand_guard(node, side, self.guard)):
+                self.emit(f"{name} = {self.value(node.args[side])}")
+        return name
+
     def write_draw(self, node: Node) -> str:
-        if node.attr != _EVENLY:
+        if node.attr not in (_EVENLY, _REMEMBERED):
             return super().write_draw(node)
         condition, fraction, variable = node.args
         count, choice = self.assign("0", "count"), self.assign("-1", "choice")
         with self.over([variable]):
             holds = self.variable(condition)
             self.emit(f"{count} += int({holds})", f"{choice} = {self.variable(variable)} if {holds} else {choice}")
-        # The fraction is computed here, for ties alone, so nothing outside may rely on it.
-        ties = Block(self.block, self.guard)
-        top, self.top = self.top, ties
-        known = {other: list(names) for other, names in top.values.items()}
-        ties.values = known
-        with self.at(ties, self.guard):
+        size = self.variable(extent(variable))
+        with self.only_if(f"{count} == {size}"):
+            self.emit(f"{choice} = min(np.int64({self.real(fraction)} * {size}), {size} - 1)")
+        with self.only_if(f"1 < {count} < {size}"):
             skipped = self.assign(f"min(np.int64({self.real(fraction)} * {count}), {count} - 1)", "skipped")
             self.emit(f"{choice} = 0")
             with self.over([variable]):
                 self.emit(f"{skipped} -= int({self.variable(condition)})", f"{choice} += int({skipped} >= 0)")
-        self.top = top
-        self.emit(f"if {count} > 1:", *indented(ties.lines()))
+        if node.attr == _REMEMBERED:
+            self.emit(f"guesses[guess_at] = max({choice}, 0)")
         return choice
+
+    @contextmanager
+    def only_if(self, test: str) -> Iterator[None]:
+        """What is computed inside is forgotten afterwards."""
+        top, self.top = self.top, Block(self.block, self.guard)
+        inner = self.top
+        inner.values = {node: list(names) for node, names in top.values.items()}
+        with self.at(inner, self.guard):
+            yield
+        self.top = top
+        self.emit(f"if {test}:", *indented(inner.lines()))

@@ -15,7 +15,7 @@ from hbc.emit.runtime import support_for
 from hbc.emit.writer import INDENT
 from hbc.ir.node import LARGEST_SIZE
 from hbc.training.binding import STEP_VALUES, Argument, Binding, Call, Field, Given, Native, Supplied, supplied_to
-from hbc.training.choices import as_mixture, drawing, options_of, with_results
+from hbc.training.choices import GUESS, LUCK, as_mixture, drawing, options_of, with_results
 from hbc.training.splicing import Instance, Splicer, Value
 from hbc.training.work import Budget, Outcome, Request, Status
 
@@ -248,6 +248,8 @@ class Kernel:
 
     def choose(self, state: str, target: str) -> str:
         code, values = self.code, self._at(state)
+        if self.has("trainer.act") and code.actions == "1":
+            return f"{target} = np.int64(0)"
         if self.has("trainer.act"):
             (action,) = self._results("trainer.act", values)
             return f"{code.taken()}\n{target} = np.int64({action.text})"
@@ -261,7 +263,10 @@ class Kernel:
         mixture = None if call.method.draws else as_mixture(quick)
         first = ""
         if mixture:
+            code.lines += [f"guess_at = _u({state} & (GUESSES - 1))", "guess = np.int64(guesses[guess_at])"]
+            inputs |= {GUESS: "guess", LUCK: "luck"}
             action, count = code.write(with_results(mixture, *mixture.results, options_of(quick)), inputs, key)
+            code.lines.append(f"luck = _uniform(~{key})")
             self._check_count(call, count)
             first = f"{code.taken()}\n{target} = {action.text}\nif {target} < 0:\n"
         action, count = code.write(with_results(exact[0], *exact[0].results, options_of(quick)), exact[1], key)

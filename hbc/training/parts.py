@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -12,9 +12,10 @@ from hbc.check.modules import Scope, family_of, resolve
 from hbc.check.names import class_name
 from hbc.diagnostics import HbcError
 from hbc.files import locate
-from hbc.limits import deep
 from hbc.loading import load_module, tree_of
-from hbc.syntax import parse_file, tree
+from hbc.syntax import tree
+from hbc.syntax.parser import parse
+from hbc.syntax.text import read_source
 from hbc.training.settings import listed
 
 
@@ -44,13 +45,16 @@ class Part:
         return member in model.methods or member in model.weights or any(member == p.name for p in model.params)
 
 
-@deep
+# A warm run of a million steps takes little longer than parsing its learner would.
+_parsed = lru_cache(32)(parse)
+
+
 def part_of(given: Any, role: str) -> Part:
     """`File.hb:Name` picks one of a file's models. Otherwise it is the only one in the role, or the file's namesake."""
     chosen = given.__name__ if isinstance(given, type) else None
     if isinstance(given, str | os.PathLike):
         source, marker, chosen = os.fspath(given).partition(".hb:")
-        module = parse_file(locate(source + marker[:-1]))
+        module = _parsed(read_source(locate(source + marker[:-1])))
     elif isinstance(given, type | ModuleType):
         module = tree_of(given)
     else:

@@ -49,3 +49,11 @@ def compiled(backend):
 def shipped(backend):
     """Gives a shipped class on each back end: `shipped("QTable")(48, 4)`."""
     return lambda name: shipped_class(name, backend)
+
+
+@pytest.fixture
+def bounds_checked(monkeypatch, tmp_path):
+    """Numba's bounds checks, for the kernels that a test is the first to compile."""
+    # Numba reads the variable before each compilation, but does not key its cache on it.
+    monkeypatch.setenv("NUMBA_BOUNDSCHECK", "1")
+    monkeypatch.setenv("HBC_CACHE", str(tmp_path / "checked"))

@@ -1,0 +1,261 @@
+"""Runs a program compiled and in the oracle, and names the first difference that the language does not allow."""
+
+import copy
+import traceback
+import types
+import warnings
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+from oracle import Oracle
+from oracle_values import COMPARISONS, Refused, Value
+from programs import PRELUDE, REALS
+
+from hbc.cache import import_generated
+from hbc.compiler import generate
+from hbc.diagnostics import CompileError
+from hbc.syntax import parse_text, tree
+
+_JUMPS = {"floor", "ceil", "round", "sign", "mod", "where", "sqrt", "ln", "log2", "log1p", "asin"}
+_MOVES = {"einsum", "most", "least", "concat", "put", "scan", "scanBack", "fold", "rows", "ones", "zeros", "draw"}
+
+
+class Fault(NamedTuple):
+    kind: str
+    detail: str
+
+
+def _inexact(x):
+    return np.isfinite(x) & ((x * 2**20 % 1 != 0) | (abs(x) > 2**30))
+
+
+def _name(node):
+    return node.function.name if isinstance(node, tree.Call) else getattr(node, "operator", None)
+
+
+def _keeps_selecting(node):
+    if _name(node) == "where":
+        return any(isinstance(side, tree.Number) and side.value == 0 for side in node.arguments[1:])
+    if _name(node) == "einsum":
+        return all(_name(factor) == "marked" for factor in node.arguments[1:3]) and len(node.arguments) > 2
+    return _name(node) not in ("+", "−", "concat", "put") and not isinstance(node, tree.TensorLiteral)
+
+
+class Doubting(Oracle):
+    """An oracle that notes where the language leaves an outcome open.
+
+    `doubts` has "values" once a plain zero meets ∞ or NaN (it may be skipped), the sign of a zero matters, or rounding
+    could flip a tie. It has "refusal" once a fault on a side not taken no longer lies at its own entries.
+    """
+
+    def __init__(self, module):
+        super().__init__(module)
+        self.doubts, self.operands, self.largest = set(), [[]], 1.0
+
+    def unchecked(self, node, scope):
+        self.operands.append([])
+        try:
+            result = super().unchecked(node, scope)
+        finally:
+            operands = [x for x in self.operands.pop() if isinstance(x, Value)]
+        if isinstance(result, Value) and not _keeps_selecting(node):
+            result = result.stored()
+        self.operands[-1].append(result)
+        if operands and isinstance(result, Value):
+            self.weigh(node, operands, result.data)
+        return result
+
+    def probe(self, evaluate):
+        result = super().probe(evaluate)
+        if result is None:
+            self.doubts |= {"values", "refusal"}
+        return result
+
+    def weigh(self, node, operands, result):
+        name = _name(node)
+        moves = name in _MOVES or isinstance(node, tree.Index | tree.Let | tree.TensorLiteral) or name == "require"
+        if (
+            self.deferring
+            and moves
+            and any(x.fault.any() for x in operands[: 1 if isinstance(node, tree.Index) else None])
+        ):
+            self.doubts.add("refusal")
+        if not result.size:
+            self.doubts.add("refusal")
+        if self.probing:
+            return
+        first, last = operands[0].data, operands[-1].data
+        self.largest = max(self.largest, np.max(abs(result), initial=0, where=np.isfinite(result)))
+        if name in ("·", "/"):
+            open_ended = np.isnan(result) & ((first == 0) | (last == 0)) | (name == "/") & (last == 0) & (result != 0)
+        elif name == "einsum":
+            open_ended = np.isnan(result) & any((x.data == 0).any() or np.isinf(x.data).any() for x in operands)
+        elif name in COMPARISONS:
+            open_ended = (_inexact(first) | _inexact(last)) & np.isclose(first, last)
+        elif name == "mod":
+            open_ended = (_inexact(first) | _inexact(last)) & (np.isclose(result, 0) | np.isclose(result, last))
+        else:
+            open_ended = name in _JUMPS and _inexact(first) & np.isclose(2 * first, np.round(2 * first))
+        if np.any(open_ended):
+            self.doubts |= {"values", "refusal"}
+
+
+def compiled(programs, backend):
+    source = parse_text(PRELUDE + "".join(program.text(k) for k, program in enumerate(programs)), "Fuzzed.hb")
+    text = generate(source, backend)
+    if backend == "numba":
+        return source, import_generated(text)
+    module = types.ModuleType("fuzzed")
+    exec(compile(text, "fuzzed.py", "exec"), vars(module))
+    return source, module
+
+
+def _crash(stage, failure):
+    if isinstance(failure, CompileError):
+        first = failure.diagnostics[0]
+        return Fault(f"diagnostic {first.code}", str(failure))
+    place = traceback.extract_tb(failure.__traceback__)[-1]
+    where = place.name if "fuzzed" not in place.filename and "hbc_" not in place.filename else "generated code"
+    return Fault(
+        f"{stage}: {type(failure).__name__} in {where}", f"{str(failure)[:900]} ({place.filename}:{place.lineno})"
+    )
+
+
+def _outcome(call):
+    """A result, or the ValueError with which generated code refused the call."""
+    try:
+        with warnings.catch_warnings(action="error"):
+            return call()
+    except ValueError as refusal:
+        if isinstance(refusal, Refused) or "`" in str(refusal):
+            return refusal
+        raise
+
+
+def _flat(result):
+    return [x for part in result for x in _flat(part)] if isinstance(result, tuple | list) else [result]
+
+
+def _same(one, other, tolerance):
+    pairs = list(zip(_flat(one), _flat(other), strict=True))
+    return all(
+        np.shape(x) == np.shape(y) and np.allclose(x, y, rtol=1e-9, atol=tolerance, equal_nan=True) for x, y in pairs
+    )
+
+
+class Trial:
+    """One program on one back end. `seen` is what each call gave, and `tally` counts how each was judged."""
+
+    def __init__(self, program, number, source, module, tally):
+        self.program, self.tally, self.oracle, self.seen = program, tally, Doubting(source), []
+        self.names = [weight.name for weight, _ in program.weights]
+        self.function = f"f{number}"
+        if program.sizes:
+            self.target = getattr(module, f"M{number}")(*program.sizes.values(), rng=0)
+            self.reference = self.oracle.model(f"M{number}", *program.sizes.values())
+        else:
+            self.target, self.reference = module.Fuzzed, self.oracle
+
+    def weights(self):
+        return [np.array(getattr(self.target, name)) for name in self.names]
+
+    def run(self):
+        for method, seed in self.program.calls:
+            if isinstance(method, str):
+                source, shape = np.random.default_rng(seed), np.shape(getattr(self.target, method))
+                setattr(self.target, method, source.choice(REALS, shape) * (source.random(shape) < (0.02, 1)[seed % 2]))
+            elif fault := self.call(method, self.program.arguments(method, seed)):
+                return fault
+        return None
+
+    def call(self, method, arguments):
+        name = method.name if self.program.sizes else self.function
+        before, given = self.weights(), copy.deepcopy(arguments)
+        for weight, value in zip(self.names, before):
+            self.reference.assign(weight, value)
+        self.oracle.doubts, self.oracle.largest = set(), 1.0
+        expected = _outcome(lambda: self.reference.call(name, **given))
+        try:
+            came = _outcome(lambda: getattr(self.target, name)(*arguments.values()))
+        except Exception as failure:
+            came = failure
+            kind, detail = _crash("call", failure)
+        else:
+            kind, detail = self.side_effect(method, came, arguments, given, before), ""
+            if method.is_update:
+                came = came or self.weights()
+                expected = expected or list(self.reference.weights.values())
+            self.seen.append("refused" if isinstance(came, ValueError) else came)
+            kind = kind or self.difference(method, came, expected)
+        if kind is None:
+            return None
+        with np.printoptions(threshold=40, edgeitems=4):
+            state = f"{self.program.sizes} {dict(zip(self.names, before))}\n" * bool(self.names)
+            lines = (f"{state}{name}({given})", f"came {detail or repr(came)}", f"expected {expected!r}")
+            return Fault(kind, "\n".join(" ".join(line.split()) for line in lines))
+
+    def side_effect(self, method, came, arguments, given, before):
+        if not _same(list(arguments.values()), list(given.values()), 0):
+            return "an argument changed"
+        if (isinstance(came, ValueError) or not method.is_update) and not _same(self.weights(), before, 0):
+            return "a weight changed"
+        results = [x for x in _flat(came) if isinstance(x, np.ndarray)]
+        others = [*arguments.values(), *(getattr(self.target, name) for name in self.names)]
+        for position, result in enumerate(results):
+            if not result.ndim or not result.flags.writeable or 0 in result.strides and result.size > 1:
+                return "a result is not an ordinary array"
+            if any(np.shares_memory(result, other) for other in others + results[:position]):
+                return "a result is an alias"
+        return None
+
+    def difference(self, method, came, expected):
+        refused = [isinstance(x, ValueError) for x in (came, expected)]
+        if self.program.draws:
+            verdict, kind = "drew", None
+        elif refused[0] and method.untyped and "but got shape" in str(came):
+            verdict, kind = "inferred another shape", None
+        elif refused[0] != refused[1]:
+            verdict, kind = "refusal", "wrongly refused" if refused[0] else "not refused"
+        elif refused[0] or _same(came, expected, 1e-10 * self.oracle.largest):
+            verdict, kind = "both refused" if refused[0] else "agreed", None
+        else:
+            shapes = [list(map(np.shape, _flat(x))) for x in (came, expected)]
+            verdict, kind = "values", "wrong value" if shapes[0] == shapes[1] else "wrong shape"
+        if kind == "wrong shape" and method.untyped:
+            verdict, kind = "inferred another shape", None
+        if verdict in self.oracle.doubts:
+            verdict, kind = "left open", None
+        self.tally["differed" if kind else verdict] += 1
+        return kind
+
+
+def faults(programs, backends, tally=None):
+    """The first fault of each program, or None. The programs share a module, which is much cheaper than one each."""
+    tally = Counter() if tally is None else tally
+    try:
+        modules = [compiled(programs, backend) for backend in backends]
+    except Exception as failure:
+        if len(programs) == 1:
+            fault = _crash("compiling", failure)
+            # The search for ranks is not complete: it may ask for a type.
+            if fault.kind[:-1] == "diagnostic E20" and any(method.untyped for method in programs[0].methods):
+                tally["needed a type"] += 1
+                return [None]
+            return [fault]
+        half = len(programs) // 2
+        return faults(programs[:half], backends, tally) + faults(programs[half:], backends, tally)
+    return [_fault(program, number, dict(zip(backends, modules)), tally) for number, program in enumerate(programs)]
+
+
+def _fault(program, number, modules, tally):
+    seen = []
+    for backend, (source, module) in modules.items():
+        trial = Trial(program, number, source, module, tally)
+        if fault := trial.run():
+            return fault._replace(kind=f"{backend}: {fault.kind}")
+        seen.append(trial.seen)
+    for one, other in zip(seen[0], seen[-1]) if program.draws else ():
+        if isinstance(one, str) != isinstance(other, str) or not (isinstance(one, str) or _same(one, other, 1e-9)):
+            return Fault("the back ends draw differently", f"{one}\n{other}")
+    return None

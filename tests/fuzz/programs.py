@@ -1,0 +1,179 @@
+"""Random well-shaped programs, each a `fn` or a model, and the calls to make on them."""
+
+import re
+from dataclasses import dataclass, field
+from zlib import crc32
+
+import numpy as np
+from formulas import Formula, Formulas, Variable, holes
+
+PRELUDE = "open Prelude.Policies\n"
+REALS = (0, 1, -1, 2, 0.5, -0.5, 3, 1.5, -2, 0.25)
+
+
+@dataclass
+class Method:
+    """`lines` are an update's statements, or else the one expression of a query."""
+
+    name: str
+    params: list
+    lines: list
+    is_update: bool = False
+    untyped: frozenset = frozenset()
+
+    def used(self, known):
+        """The parameters that the body names, and one for each size that nothing else gives."""
+        words = set(re.findall(r"\w+", " ".join(map(str, self.lines)), re.ASCII))
+        params = [param for param in self.params if param.name in words]
+        words |= {word for param in params for word in param.shape}
+        given = {size for param in params if param.name not in self.untyped for size in param.shape}
+        params += [Variable(f"of{size.lower()}", (size,)) for size in "SAN" if size in words - given - set(known)]
+        return params + [Variable("k", (), "count")] * ("k" in words)
+
+    def text(self, known, keyword, name):
+        params = [p.name if p.name in self.untyped else f"{p.name}: {type_of(p.shape)}" for p in self.used(known)]
+        head = f"{keyword} {name}({', '.join(params)})".removesuffix("()")
+        if self.is_update:
+            return f"{head} {{\n" + "".join(f"    {line}\n" for line in self.lines) + "  }"
+        return f"{head} {'↦' if keyword == 'fn' else '≔'} {self.lines[0]}"
+
+
+@dataclass
+class Program:
+    """`calls` are (method, seed) pairs. With `draws`, only the other back end can say what is right."""
+
+    methods: list
+    calls: list
+    style: int
+    weights: list = field(default_factory=list)
+    sizes: dict = field(default_factory=dict)
+    draws: bool = False
+
+    def text(self, number=0):
+        if not self.sizes:
+            return self.methods[0].text((), "fn", f"f{number}") + "\n"
+        members = [f"weight {w.name} : {type_of(w.shape)} from {first}" for w, first in self.weights]
+        members += [method.text(self.sizes, "def", method.name) for method in self.methods]
+        return f"model M{number}(S, A) : Learner {{\n" + "".join(f"  {member}\n" for member in members) + "}\n"
+
+    def arguments(self, method, seed):
+        """Each argument has its own stream, so it stays the same while the program shrinks."""
+        source = np.random.default_rng(seed)
+        sizes = {size: int(source.choice((0, 1, 2, 3, 4), p=(0.05, 0.17, 0.3, 0.33, 0.15))) for size in "SAN"}
+        sizes |= self.sizes | {"2": 2, "3": 3}
+        sizes |= {"k": int(source.integers(sizes["A"] + 1)), "A + 1": sizes["A"] + 1, "A − 1": sizes["A"] - 1}
+        params, arguments = method.used(self.sizes), {}
+        for param in params:
+            style = crc32(f"{self.style}{param.name}".encode())
+            source = np.random.default_rng([seed, style])
+            arguments[param.name] = sizes["k"] if param.sort == "count" else _argument(source, param, sizes, style)
+        typed = [param for param in params if param.name not in method.untyped]
+        for param in typed:
+            others = {size for p in typed if p is not param and np.ndim(arguments[p.name]) for size in p.shape}
+            known = all(size in others or size in (*self.sizes, "2", "3") or sizes[size] == 1 for size in param.shape)
+            if known and np.size(arguments[param.name]) and crc32(f"{seed}{param.name}".encode()) % 9 == 0:
+                arguments[param.name] = np.ravel(arguments[param.name])[0].item()
+        return arguments
+
+
+def type_of(shape):
+    return f"Tensor[{', '.join(shape)}]" if shape else "Real"
+
+
+def _argument(source, param, sizes, style):
+    """`style` picks the dtype. It is the same for all of a program's calls, since Numba compiles once for each."""
+    shape = [sizes[size] for size in param.shape]
+    if param.sort == "flag":
+        values = (source.random(shape) < 0.5).astype(("bool", "float64", "int64")[style % 3])
+    elif param.sort == "real":
+        values = np.array(source.choice(REALS, shape))
+        if style % 6 == 0:
+            values = values.astype(("int64", "int64", "int8", "bool", "float32")[style % 5])
+        elif source.integers(10) == 0:
+            values = np.where(source.random(shape) < 0.3, source.choice((np.inf, -np.inf), shape), values)
+    else:
+        size = max(1, sizes[param.sort])
+        # A few neighbouring indices, so that samples meet in a large table too.
+        values = (source.integers(min(size, 4), size=shape) - source.integers(2)) % size
+        wrong = (-1, size, 2**62) if style % 3 else (-1, size, 0.5, np.inf, 1e18)
+        values = np.where(source.random(shape) < 0.4 * (source.integers(40) == 0), source.choice(wrong), values)
+    values = np.asarray(values)
+    return values.item() if not shape else np.asfortranarray(values) if source.integers(8) == 0 else values
+
+
+def _method(writer, name, lines, is_update=False):
+    untyped = [param.name for param in writer.params if writer.one_in(2)][:2] if writer.one_in(6) else []
+    return Method(name, writer.params, lines, is_update, frozenset(untyped))
+
+
+def _query(writer, name):
+    results = [writer.real(writer.shape(), 2 + writer.below(3)) for _ in range(1 + writer.one_in(8))]
+    return _method(writer, name, [Formula(f"({holes(len(results))})", results, None) if results[1:] else results[0]])
+
+
+def _traced(writer, old, shape):
+    decay = writer.pick((Formula("0.5", [], ()), writer.leaf(())))
+    forms = ("({0} · {1} + {2})", "max({0} · {1}, {2})", "where({2}, 1, {0} · {1})", "({0} · {1} + {2} · {3})")
+    parts = [decay, Formula(old, [], shape), writer.cell(shape, 0), writer.real((), 1)]
+    trace = Formula(writer.pick(forms), parts, shape)
+    if writer.one_in(2):
+        return trace
+    return Formula("where({}, {}, {})", [writer.flag((), 0), *writer.shuffled([Formula("0", [], ()), trace])], shape)
+
+
+def _update(writer, name, weights):
+    lines = []
+
+    def bind(variable, value):
+        lines.append(Formula(f"let {variable.name} ≔ {{}}", [value], None))
+        writer.scope.insert(0, variable)
+
+    for weight in [weight for weight in writer.shuffled(weights) if not writer.one_in(5)] or weights[:1]:
+        if writer.one_in(3):
+            variable = writer.fresh("v", writer.pick((weight.shape, (), writer.shape(2))))
+            bind(variable, writer.real(variable.shape, writer.below(3)))
+        alike = [other.name for other in writer.scope if other.shape == weight.shape and other is not weight]
+        if weight.name == "z" and not writer.one_in(4):
+            value = _traced(writer, weight.name, weight.shape)
+        elif alike and writer.one_in(3):
+            step = writer.pick(
+                ("({0} + {1} · {2})", "({0} + where({2} = 0, 0, {1} · {2}))", "({2} − {1} · {0})", "{2}")
+            )
+            parts = [Formula(weight.name, [], weight.shape), writer.loose(weight.shape, writer.below(3))]
+            value = Formula(step, [*parts, Formula(writer.pick(alike), [], weight.shape)], weight.shape)
+        elif writer.one_in(4):
+            value = writer.loop(weight.shape, 1, Formula(weight.name, [], weight.shape))
+        else:
+            value = writer.changed(weight.name, weight.shape, writer.below(3))
+        if writer.one_in(2):
+            bind(writer.fresh("old", weight.shape), Formula(weight.name, [], weight.shape))
+        lines.append(Formula(f"{weight.name} ≔ {{}}", [value], None))
+        writer.scope = [v._replace(name=f"{v.name}′") if v is weight else v for v in writer.scope]
+    return _method(writer, name, lines, is_update=True)
+
+
+def _model(below, draws):
+    chooser = Formulas(below)
+    large = chooser.one_in(3)
+    sizes = {"S": chooser.pick((160, 330) if large else (2, 3, 1, 4)), "A": 4 if large else chooser.pick((2, 3, 1))}
+    table = chooser.pick((("S", "A"), ("S", "A"), ("S",), ("A", "S"), ("S", "A", "2")))
+    other = chooser.pick(((), ("S",), ("A",), table, ("A", "A")))
+    weights = [Variable("q", table), Variable("z", table), Variable("w", other)][: 1 + below(3)]
+    draws = draws and chooser.one_in(4)
+    writers = [Formulas(below, weights, large=large, draws=draws) for _ in range(3)]
+    methods = [_update(writers[0], "first", weights)]
+    methods += [_update(writers[1], "second", weights)] if chooser.one_in(3) else []
+    methods += [_query(writers[2], "ask")] if chooser.one_in(3) else []
+    steps = [*methods, *methods, methods[0], "q", "z"] if weights[1:] else methods
+    calls = [(chooser.pick(["q", methods[0]]), below(2**16))]
+    calls += [(chooser.pick(steps), below(2**16)) for _ in range(5)]
+    firsts = [(weight, "0" if weight.name == "z" else chooser.pick(("0", "1", "0.5"))) for weight in weights]
+    return Program(methods, calls, below(2**16), firsts, sizes, draws)
+
+
+def program(below, draws=False):
+    """A call whose method is a string assigns random values to the weight of that name."""
+    if below(3) == 2:
+        return _model(below, draws)
+    method = _query(Formulas(below), "f")
+    return Program([method], [(method, below(2**16)) for _ in range(3)], below(2**16))

@@ -1,0 +1,77 @@
+"""Programs that the fuzzer once caught the compiler on, cut down, each with the arguments that showed it."""
+
+import numpy as np
+import pytest
+from numpy import inf, ones, zeros
+from oracle import Oracle
+from programs import PRELUDE
+
+FOUND = {
+    "a partial sum of selecting zeros": (
+        '(x: Tensor[J], y: Tensor[I, J]) ↦ einsum("j,ij->", x, y > 0)',
+        ([inf, 1], [[0, 1], [0, 1]]),
+    ),
+    "an empty partial sum": ('(x: Tensor[J], y: Tensor[I]) ↦ einsum("j,i->", x, y)', ([inf, 1], [])),
+    "two results": ("(x: Tensor[A, N], y: Tensor[A]) ↦ (x, y)", ([[1, 2]], [3])),
+    "a gather from a sliced concat": (
+        '(x: Tensor[3], y: Tensor[A, 3], i: Tensor[A]) ↦ einsum("ai,ai->a", concat(x, y)[:A], marked(range(3), i))',
+        ([1, 2, 3], ones((3, 3)), [0, 0, 1]),
+    ),
+    "a put in a shifted concat": (
+        "(i: Tensor[S], x: Tensor[A, A], y: Tensor[A]) ↦ concat(put(x, i, i, i), y)[1:]",
+        ([0, 0, 1], [[2, 0], [1.5, 4]], [5, 6]),
+    ),
+    "a gather from a shifted concat": (
+        "(i: Tensor[S], x: Tensor[S, A], y: Tensor[A]) ↦ "
+        'most("sa->s", where(i[:, new] = range(A)[new, :], concat(x, y)[1:], −∞))',
+        ([2, 0], [[1, 2, 3], [4, 5, 6]], [7, 8, 9]),
+    ),
+    "a gather from a scatter in a shifted concat": (
+        '(x: Tensor[S], i: Tensor[S], y: Tensor[A]) ↦ einsum("ia,i->a", range(A − 1)[new, :] = i[:, new], '
+        'concat(einsum("ia,i->a", range(S)[new, :] = i[:, new], x) / max(einsum("ia->a", range(S)[new, :] = i[:, new]), 1)'
+        ", 5)[1:])",
+        ([-2, 1.5, 1.5], [2, 0, 0], [0, 0]),
+    ),
+    "a gather from an empty mean by cell": (
+        "(i: Tensor[S], x: Tensor[S], j: Tensor[N]) ↦ "
+        "let hs ≔ range(S)[new, :] = i[:, new] in let hn ≔ range(N)[new, :] = x[:, new] in "
+        'let mean ≔ einsum("ia,ib,i->ab", hs, hn, x) / safe(einsum("ia,ib->ab", hs, hn)) in '
+        'most("ji->", where(range(S)[:, new] = j[new, :], mean, −∞))',
+        ([0], [0], []),
+    ),
+    "a gather from an empty axis": (
+        '(i: Tensor[S], x: Tensor[N, S, A]) ↦ einsum("ji,ija->a", i[:, new] = range(N)[new, :], x)',
+        ([1, 0], zeros((0, 2, 2))),
+    ),
+    "a gather from an empty slice": (
+        '(i: Tensor[A], x: Tensor[A]) ↦ einsum("ia,i->a", range(A − 1)[:, new] = i[new, :], x[1:])',
+        ([-1], [0]),
+    ),
+    "a guarded index into an empty scan": (
+        "(j: Tensor[N, A], x: Tensor[A], k: Real) ↦ let t ≔ scan((h, e, d) ↦ h + e, 3, x[:k], range(k)) in "
+        'where((j ≥ 0) · (j < k), t[j], einsum("ia->a", marked(range(N), x))[:, new])',
+        (zeros((3, 2)), [0, 1], 0),
+    ),
+    "an index into nothing on a side with no entries": (
+        "(c: Tensor[N, A], x: Tensor[A, N, A], i: Tensor[N], j: Tensor[A, N]) ↦ "
+        'where(c[:, new, :], einsum("cba,bac->abc", i[new, new, :] = j[:, :, new], x[i]), 1)',
+        (zeros((2, 0)), zeros((0, 2, 0)), [0, 0], zeros((0, 2))),
+    ),
+    "a put of no values": (
+        "(x: Tensor[A], i: Tensor[N, 2], y: Tensor[N, 2], c: Tensor[N]) ↦ "
+        'most("i->", put(x, i, einsum("a,ab->ab", c = 0, y)))',
+        ([0, 1], zeros((0, 2)), zeros((0, 2)), []),
+    ),
+    "the least of an empty scatter": (
+        "(i: Tensor[S], x: Tensor[S], y: Tensor[A]) ↦ "
+        'least("ab->a", einsum("ia,ib,i->ab", i[:, new] = range(S)[new, :], i[:, new] = (range(A − 1) + 1)[new, :], x))',
+        ([1, 1], [3, 0], [3]),
+    ),
+}
+
+
+@pytest.mark.parametrize("name", FOUND)
+def test_agrees_with_the_oracle(compiled, name):
+    definition, arguments = FOUND[name]
+    source = f"{PRELUDE}fn f{definition}"
+    np.testing.assert_equal(compiled(source).Program.f(*arguments), Oracle(source).call("f", *arguments))

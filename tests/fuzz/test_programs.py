@@ -1,0 +1,45 @@
+"""A quick, repeatable share of the random programs. long_run.py runs many more."""
+
+from collections import Counter
+
+import judging
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from long_run import seeded
+from programs import program
+
+
+@st.composite
+def programs(draw):
+    return program(lambda count: draw(st.integers(0, count - 1)))
+
+
+def failures(seeds, backends, tally=None):
+    cases = [seeded(seed, backends) for seed in seeds]
+    found = zip(seeds, cases, judging.faults(cases, backends, tally))
+    return [f"seed {seed}: {fault.kind}\n{case.text()}{fault.detail}" for seed, case, fault in found if fault]
+
+
+@settings(max_examples=100, deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck))
+@given(programs())
+def test_a_random_program_agrees_with_the_oracle(case):
+    (fault,) = judging.faults([case], ["numpy"])
+    assert fault is None, f"{fault.kind}\n{case.text()}{fault.detail}"
+
+
+def test_seeded_programs_agree_with_the_oracle_and_few_calls_are_left_open():
+    tally = Counter()
+    assert failures(range(200), ["numpy"], tally) == []
+    assert tally["agreed"] > 0.85 * tally.total() and tally["both refused"] > 10
+
+
+@pytest.mark.usefixtures("bounds_checked")
+def test_seeded_programs_agree_on_both_back_ends():
+    assert failures(range(200, 216), ["numpy", "numba"]) == []
+
+
+def test_a_planted_fault_is_found(monkeypatch):
+    generate = judging.generate
+    monkeypatch.setattr(judging, "generate", lambda *given: generate(*given).replace("np.maximum", "np.minimum"))
+    assert any("wrong value" in failure for failure in failures(range(40), ["numpy"]))

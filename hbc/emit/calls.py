@@ -9,9 +9,8 @@ from hbc.check import Method, Model, Parameter
 from hbc.check.names import python_name
 from hbc.check.sizes import ONE, Shape, Size
 from hbc.check.terms import Term, Value
-from hbc.emit.kernels import Kernel, dense_products, native_kernel, vectorised_kernel
-from hbc.emit.vectorised import as_tuple
-from hbc.emit.writer import Names, indented
+from hbc.emit.kernels import Kernel, dense_products, native_kernel, plain_kernel, vectorised_kernel
+from hbc.emit.writer import Names, as_tuple, indented
 from hbc.ir.node import Node
 from hbc.optimise import Input, Routine, Variant
 
@@ -159,7 +158,9 @@ class Caller:
 
     def invocations(self, routine: Routine, name: str, sizes: Sizes) -> list[str]:
         if not self.native:
-            return self.invocation(routine, vectorised_kernel(routine, name, self.tables), sizes)
+            plain = plain_kernel(routine, f"{name}_short", self.tables)
+            short = self.invocation(routine, plain, sizes, may_decline=True) if plain else []
+            return short + self.invocation(routine, vectorised_kernel(routine, name, self.tables), sizes)
         lines = []
         products = [" * ".join(self.size(size, sizes) for size in found) for found in dense_products(routine)]
         if products:
@@ -191,7 +192,7 @@ class Caller:
             return f"{name}.ravel()" if bundled or len(shape) > 1 else name
         return f"{name}.reshape({as_tuple([sizes.count(size) for size in shape])})" if bundled else name
 
-    def invocation(self, routine: Routine, kernel: Kernel, sizes: Sizes) -> list[str]:
+    def invocation(self, routine: Routine, kernel: Kernel, sizes: Sizes, may_decline: bool = False) -> list[str]:
         self.definitions.append(kernel.text)
         arguments = filter(
             None,
@@ -217,7 +218,7 @@ class Caller:
             else:
                 values.append(f"_integer({name})" if whole else f"_float({name})")
         called = f"{kernel.name}({', '.join(arguments)})"
-        lines = [f"{as_tuple(received) if values else received[0]} = {called}" if received else called]
+        call, lines = f"{as_tuple(received) if values else received[0]} = {called}" if received else called, []
         if kernel.complaints:
             self.definitions.append(
                 f"{kernel.name}_CHECKS = {_listed([complaint[:2] for complaint in kernel.complaints])}"
@@ -230,9 +231,8 @@ class Caller:
                 *indented([f"_refuse({', '.join(['_status', f'{kernel.name}_CHECKS', *tested])})"]),
             ]
         lines += ["self._advance()"] * self.method.draws
-        if self.method.kind == "update":
-            return [*lines, "return"]
-        return [*lines, f"return {_nested(self.method.result, values)}"]
+        lines.append("return" if self.method.kind == "update" else f"return {_nested(self.method.result, values)}")
+        return [call, "if _status >= 0:", *indented(lines)] if may_decline else [call, *lines]
 
     def annotation(self, value: Value, routines: Sequence[Routine], positions: object) -> str:
         if self.method.kind == "update":

@@ -17,8 +17,7 @@ from hbc.check.sizes import shown
 from hbc.emit.calls import Caller, attribute, param_spec
 from hbc.emit.kernels import vectorised_kernel
 from hbc.emit.runtime import support_for
-from hbc.emit.vectorised import as_tuple
-from hbc.emit.writer import Names, bare, indented, number
+from hbc.emit.writer import Names, as_tuple, bare, indented, number
 from hbc.ir.integers import const
 from hbc.ir.node import Node
 from hbc.limits import deep
@@ -179,7 +178,7 @@ class _Module:
         body += [f"_sizes.setdefault({name!r}, 1)" for name in unknowns]
         for position, name in enumerate(model.weights):
             body.append(f"{attribute('weight', name)} = _weights[{position}]")
-            body += [f"{attribute('flat', name)} = _weights[{position}].reshape(-1)"] * self.native
+            body.append(f"{attribute('flat', name)} = _weights[{position}].reshape(-1){'.data' * (not self.native)}")
         live = "_live_cells" if self.native else "_Live"
         body += [f"{attribute('live', name)} = {live}({attribute('weight', name)}.size)" for name in traces]
         doc = _documented(model.constructor._replace(doc="`rng` seeds this instance's random stream."), params)

@@ -9,10 +9,11 @@ from copy import deepcopy
 from typing import NamedTuple
 
 from hbc.emit.native import NativeWriter
-from hbc.emit.vectorised import VectorWriter, as_tuple
-from hbc.emit.writer import Names, indented
+from hbc.emit.plain import PlainWriter, too_long
+from hbc.emit.vectorised import VectorWriter
+from hbc.emit.writer import Names, as_tuple, bare, indented
 from hbc.ir.algebra import factors_of
-from hbc.ir.integers import extent
+from hbc.ir.integers import TRUE, extent
 from hbc.ir.node import Complaint, Node
 from hbc.optimise import Input, Routine
 from hbc.optimise.hopeful import hopeful
@@ -87,11 +88,14 @@ class _Reporting(NativeWriter):
             status += f" + {self.value(condition.args[1])} * 2**20"
             complaint = complaint._replace(subject=complaint.about_an_index, message="")
         self.complaints.append(complaint)
+        return [self.refusal(status)]
+
+    def refusal(self, status: str) -> str:
         blanks: list[str] = []
         for result in self.routine.results:
             scalar = "0" if result.kind == "int" else "0.0"
             blanks += [scalar] if result.shape is None else ["np.empty(0)", *"0" * len(result.shape)]
-        return [f"return {', '.join([status, *blanks])}"]
+        return f"return {', '.join([status, *blanks])}"
 
 
 def native_kernel(routine: Routine, name: str, tables: dict[Node, str]) -> Kernel:
@@ -116,6 +120,26 @@ def native_kernel(routine: Routine, name: str, tables: dict[Node, str]) -> Kerne
         options.insert(0, f"range({weights}, {weights + numbers})")
     text = _function(name, [f"@_{'native' if arrays else 'direct'}({', '.join(options)})"], inputs, lines)
     return Kernel(name, text, tuple(inputs), True, tuple(writer.complaints), not arrays)
+
+
+class _ReportingPlain(_Reporting, PlainWriter):
+    pass
+
+
+def plain_kernel(routine: Routine, name: str, tables: dict[Node, str]) -> Kernel | None:
+    """For a call on numbers whose loops may all be short. It gives the status −1 at once if they are not."""
+    declines = too_long(routine)
+    if declines is None or declines is TRUE:
+        return None
+    names, inputs = _named(routine)
+    writer = _ReportingPlain(routine, inputs, names, tables)
+    writer.emit(f"if {bare(writer.value(declines))}:", *indented([writer.refusal("-1")]))
+    fragment = writer.fragment()
+    results = ["0"]
+    for value, sizes in fragment.results:
+        results += [f"np.array({value}, np.float64)", *sizes] if sizes else [value]
+    lines = [*fragment.setup, *fragment.body, f"return {', '.join(results)}"]
+    return Kernel(name, _function(name, [], inputs, lines), tuple(inputs), True, tuple(writer.complaints))
 
 
 def dense_products(routine: Routine) -> list[list[Node]]:

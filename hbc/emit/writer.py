@@ -9,12 +9,16 @@ from contextlib import contextmanager
 from itertools import groupby
 
 from hbc.check.names import GLOBALS, python_name
+from hbc.ir.integers import value_of
 from hbc.ir.node import Complaint, Node, loop_parts, make
 from hbc.optimise import Input, Routine
 from hbc.optimise.guards import Guard, available, operand_guard
 from hbc.optimise.steps import Region, Step, Target, sequence
 
 INDENT = "    "
+INFIX = {"add": "+", "sub": "-", "mul": "*", "div": "/", "mod": "%", "quotient": "//"}
+INFIX |= {"eq": "==", "lt": "<", "le": "<=", "or": "|", "and": "&"}
+NUMPY_CALLS = {"ln": "log", "round": "rint", "asin": "arcsin", "acos": "arccos", "atan": "arctan"}
 _LONGEST_INLINED = 60
 
 
@@ -69,6 +73,14 @@ def bare(text: str) -> str:
                 return text
         return text[1:-1]
     return text
+
+
+def as_tuple(items: Sequence[str]) -> str:
+    return f"({', '.join(map(bare, items))}{',' * (len(items) == 1)})"
+
+
+def conditional(test: str, x: str, y: str) -> str:
+    return f"({x} if {test if ' if ' in test else bare(test)} else {y})"
 
 
 def number(value: object) -> str:
@@ -224,6 +236,8 @@ class Writer(ABC):
         for step in sequence(targets, region):
             with self.at(self.block, self.guard if step.kind == "snapshot" else self.within(step.guard)):
                 self.perform(step)
+            if step.completes:
+                self.remember(step.completes.new, step.completes.name)
 
     def within(self, guard: Guard) -> Guard:
         return (*self.guard, *(part for part in guard if part not in self.guard))
@@ -312,3 +326,12 @@ class Writer(ABC):
     @abstractmethod
     def forget_live(self, live: str) -> None:
         """Marks a trace's set of live cells as unknown, so that the next pass over the trace finds it again."""
+
+
+def python_division(writer: Writer, node: Node) -> str | None:
+    """Python's numbers raise on division by zero, where IEEE gives ∞ or NaN."""
+    if node.op not in ("div", "mod") or node.args[1].low > 0 or value_of(node.args[1]):
+        return None
+    top, bottom = map(writer.variable, node.args)
+    by_zero = f"_over_zero({top}, {bottom})" if node.op == "div" else "np.nan"
+    return f"({top} {INFIX[node.op]} {bottom} if {bottom} else {by_zero})"

@@ -19,7 +19,7 @@ from hbc.ir.checks import check, guarded, hoisted
 from hbc.ir.inputs import Input, Inputs, Variant
 from hbc.ir.integers import FALSE, TRUE, UNIT, ZERO, as_size, axes_for, cells, const, flat, index, parts, valid
 from hbc.ir.node import LARGEST_SIZE, Complaint, Node, make, walk
-from hbc.ir.sums import contraction, reduction, replace
+from hbc.ir.sums import contraction, reduction, replace, selection
 from hbc.ir.tensors import Tensor, table, whole
 
 _BINARY: dict[str, Callable[[Node, Node], Node]] = {
@@ -190,11 +190,14 @@ class Lowering:
         for letter in dict.fromkeys(pattern.output + "".join(pattern.operands)):
             sizes = self.shape(variables.get("...", ()) if letter == "." else variables.get(letter, (Size(1),)))
             axes[letter] = axes_for(sizes, [axis for group in axes.values() for axis in group])
-        factors = [
-            self[arg].stretched((), [axis for letter in letters for axis in axes[letter]])
-            for arg, letters in zip(term.args, pattern.operands)
-        ]
+        places = [[axis for letter in letters for axis in axes[letter]] for letters in pattern.operands]
+        factors = [self[arg].stretched((), place) for arg, place in zip(term.args, places)]
         summed = [axis for letter, group in axes.items() if letter not in pattern.output for axis in group]
+        if len(factors) > 1 and not any(selection("sum", factor)[0].axes for factor in factors):
+            # A dense product reads a weight's new value from memory, rather than working it out at each term.
+            for k, arg in enumerate(map(unwrapped, term.args)):
+                if arg.op == "assign" and self.method.kind == "update" and len(factors[k].axes) > 1:
+                    factors[k] = whole(self[arg].stored()).stretched((), places[k])
         if term.op == "einsum":
             return contraction(factors, summed)
         return reduction("max" if term.op == "most" else "min", factors[0], summed)

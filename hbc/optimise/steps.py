@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
 from hbc.ir.integers import parts
-from hbc.ir.node import Node, bound_axes, loop_parts
+from hbc.ir.node import Node, bound_axes, loop_parts, walk
 from hbc.optimise.guards import Guard, depth_of, exclusive, extended
 
 Cell: TypeAlias = tuple[Node, ...] | None
@@ -22,11 +22,8 @@ class Target(NamedTuple):
 
 
 class Store(NamedTuple):
-    """`first` says that nothing has been put in the buffer yet."""
-
     target: Target
     node: Node
-    first: bool
 
 
 class Step(NamedTuple):
@@ -37,13 +34,16 @@ class Step(NamedTuple):
     dense     tables of one shape are computed into their buffers, in one pass
     live      likewise, at the live cells of one trace
     patch     some cells are written
-    run       a loop is run, with the buffers as its carries
+    run       a loop is run, with the buffer as its carry
+
+    After a step that `completes` a target, later steps read the target's new value from its buffer.
     """
 
     kind: Literal["force", "snapshot", "copy", "dense", "live", "patch", "run"]
     guard: Guard
     node: Node
     stores: tuple[Store, ...] = ()
+    completes: Target | None = None
 
 
 class Region(NamedTuple):
@@ -63,7 +63,16 @@ def sequence(targets: Sequence[Target], region: Region) -> list[Step]:
     claimed: set[Node] = set()
     chains = [_chain(target, target.new, region.guard, region, claimed) for target in targets]
     early, late = [], []
-    for chain in chains:
+    operands = {arg for node in walk(target.new for target in targets) for arg in node.args} if targets[1:] else ()
+    for target, chain in zip(targets, chains):
+        if (
+            chain
+            and target.new in operands
+            and target.new.op in ("update", "table")
+            and not region.computed(target.new)
+        ):
+            early += [*chain[:-1], chain[-1]._replace(completes=target)]
+            continue
         last_run = max((k + 1 for k, step in enumerate(chain) if step.kind == "run"), default=0)
         early += chain[:last_run]
         late += chain[last_run:]
@@ -77,7 +86,7 @@ def sequence(targets: Sequence[Target], region: Region) -> list[Step]:
 
 def _chain(target: Target, node: Node, guard: Guard, region: Region, claimed: set[Node]) -> list[Step]:
     def step(kind: Literal["copy", "dense", "live", "patch", "run"], node: Node) -> list[Step]:
-        return [Step(kind, guard, node, (Store(target, node, target.old is None and kind in ("copy", "dense")),))]
+        return [Step(kind, guard, node, (Store(target, node),))]
 
     if node is target.old:
         return []
@@ -121,6 +130,7 @@ class _Protector:
         self.steps, self.region = steps, region
         self.safe: set[Node] = set()
         self.pending = {step.node.args[0] for step in steps if step.kind == "run"}
+        self.pending |= {step.completes.new for step in steps if step.completes}
         self.awaits: dict[Node, bool] = {}
 
     def protected(self) -> list[Step]:
@@ -140,13 +150,18 @@ class _Protector:
             direct = tuple(store for store in step.stores if store not in staged)
             result += [step._replace(stores=direct)] * bool(direct)
             result += [Step("copy", step.guard, store.node, (store,)) for store in staged]
+            result[-1] = result[-1]._replace(completes=step.completes)
             if step.kind == "run":
-                loop = step.node.args[0]
                 held[step.stores[0].target].append(step.node)
-                self.safe.add(loop)
-                self.pending.discard(loop)
-                self.awaits.clear()
+                self.settle(step.node.args[0])
+            if step.completes:
+                self.settle(step.completes.new)
         return result
+
+    def settle(self, node: Node) -> None:
+        self.safe.add(node)
+        self.pending.discard(node)
+        self.awaits.clear()
 
     def needs(self, step: Step, own: bool) -> list[Node]:
         found = [node for condition, _ in step.guard for node in self.readers(condition, None, set())]

@@ -55,6 +55,12 @@ def _over_zero(x: float, zero: float) -> float:
     return x * math.copysign(math.inf, zero)
 
 
+def _quiet(function: Any, *operands: float) -> float:
+    """A function of numbers by IEEE rules, where Python's own would raise."""
+    with np.errstate(all="ignore"):
+        return float(function(*map(float, operands)))
+
+
 def _max(x: NDArray[np.float64]) -> float:
     return x.item(x.argmax()) if x.size else -math.inf
 
@@ -70,8 +76,13 @@ def _sum(x: NDArray[Any]) -> float:
 def _extreme_rows(x: NDArray[np.float64], axes: int, pick: Any, empty: float) -> Any:
     """NumPy is slow to reduce short rows, so those are taken a column at a time."""
     width = x.shape[-1]
-    if axes > 1 or not 1 < width <= 16 or x.size < 8 * width * width:
-        return pick.reduce(x, -1 if axes == 1 else tuple(range(-axes, 0)), initial=empty)
+    if axes > 1 or not 1 < width <= 64 or not x.size:
+        return pick.reduce(x, tuple(range(-axes, 0)), initial=empty)
+    if width > 12:
+        places = x.argmax(-1) if pick is np.maximum else x.argmin(-1)
+        return x.take(places + np.arange(0, x.size, width).reshape(places.shape))
+    if x.size < 50_000:
+        return pick.reduce(x.T.copy(), 0).T
     result = pick(x[..., 0], x[..., 1])
     for column in range(2, width):
         pick(result, x[..., column], out=result)

@@ -33,7 +33,8 @@ class Span(NamedTuple):
 
     @property
     def line_text(self) -> str:
-        return self.source.text[self.start - self.column + 1 :].partition("\n")[0]
+        end = self.source.text.find("\n", self.start)
+        return self.source.text[self.start - self.column + 1 : end if end >= 0 else None]
 
     def __repr__(self) -> str:
         return f"{self.source.path}:{self.line}:{self.column}"

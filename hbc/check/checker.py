@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from hbc import limits
 from hbc.check import lints, names
 from hbc.check.inline import Inliner
 from hbc.check.methods import Body, Kind, checked, inline_constructor, inline_method, parameters
@@ -54,7 +55,7 @@ class _Checker:
         functions: dict[str, Method] = {}
         models: dict[str, Model] = {}
         for formula in formulas:
-            if formula.exported:
+            if formula.exported and len(self.errors) < limits.ERRORS:
                 with self.independently():
                     body = self.inlined(Definition(formula, self.scope), None, "function")
                     functions[formula.name.name] = checked(body)[0]
@@ -69,7 +70,7 @@ class _Checker:
         self.errors += names.clashes((n.name.name, names.class_name(n.name.name), n.name.span) for n in declared)
         self.python_names(name, functions, models)
         if self.errors:
-            unique = {(found.span, found.code): found for found in reversed(self.errors)}
+            unique = {(found.span, found.code): found for found in reversed(self.errors[: limits.ERRORS])}
             raise CompileError(*sorted(unique.values(), key=lambda found: (found.span.source.path, found.span.start)))
         warnings = [
             *lints.unused_parameters(module, models),
@@ -93,7 +94,7 @@ class _Checker:
 
     def examples(self) -> None:
         for node in self.scope.module.declarations:
-            if isinstance(node, tree.Example):
+            if isinstance(node, tree.Example) and len(self.errors) < limits.ERRORS:
                 for side in (node.actual, node.expected):
                     with self.independently():
                         formula = tree.Formula(side.span, tree.Name(side.span, "example"), (), side, True, "")
@@ -104,7 +105,7 @@ class _Checker:
         left = [formula for formula in formulas if id(formula) not in self.visited]
         called = {part.name for formula in left for part in tree.walk(formula.body) if isinstance(part, tree.Name)}
         for formula in sorted(left, key=lambda formula: formula.name.name in called):
-            if id(formula) not in self.visited:
+            if id(formula) not in self.visited and len(self.errors) < limits.ERRORS:
                 try:
                     checked(self.inlined(Definition(formula, self.scope), None, "function", exported=False))
                 except CompileError as failure:

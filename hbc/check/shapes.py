@@ -230,6 +230,9 @@ class Shapes:
     def on_map(self, term: Term) -> Shape:
         if len(term.args) == 1:
             return self.shapes[term.args[0]]
+        if term.attr in ("=", "≠") and any(unwrapped(arg).op == "range" for arg in term.args):
+            # `range(n) = a` is a one-hot; a batch of length n must not pass for one entry each.
+            self.reals.update(map(unwrapped, term.args))
         known = len(self.equations.solved)
         name = "where" if term.op == "where" else term.attr
         shape = self.lined_up(term.args[:3], f"for `{name}`, the shapes")
@@ -249,6 +252,8 @@ class Shapes:
                 cause = "has the wrong number of axes" if verdict is None else "gives a letter a second size"
                 message = f'"{pattern.text}" does not fit {came}: the operand "{"".join(axes)}" {cause}'
                 raise Mismatch("E203" if verdict is None else "E202", message)
+        if sum(map(len, found.values())) > limits.EINSUM_AXES:
+            raise Mismatch("E003", f"this pattern ranges over more than the limit of {limits.EINSUM_AXES} axes")
         self.variables[term] = found
         *self.operands[term], output = (_spelled(axes, found) for axes in names)
         return output
@@ -292,7 +297,8 @@ class Shapes:
         ]
         message = f"`{call.attr.function}` takes `{param.name}: {param.text}`, but got {self.show(self[argument])}"
         if sizes is None:
-            return Mismatch("E203", message)
+            one_row = len(param.axes) == 2 and len(self[argument]) == 1
+            return Mismatch("E203", message, "`x[new, :]` makes a matrix of one row, and `[0]` takes it back" * one_row)
         if 1 in param.axes:
             return Mismatch("E202", message, _ONE_AT_A_TIME)
         return Mismatch("E202", message + f": {known[0]}" if known else message)

@@ -311,8 +311,8 @@ class ArrayWriter(Writer):
         value, cell, *axes = node.args
         cells_at, values = (self.spread(part, axes) + ".ravel()" * (len(axes) > 1) for part in (cell, value))
         size = self.value(cells(node.sizes))
-        if node.attr == "max":
-            text = f"_scatter_max({cells_at}, {values}, {size})"
+        if node.attr != "sum":
+            text = f"_scatter_extreme(np.{node.attr}imum, {cells_at}, {values}, {size})"
         else:
             counted = value.op == "const" and value.attr == 1
             text = f"np.bincount({cells_at}, {'None' if counted else values}, {size})"

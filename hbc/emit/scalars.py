@@ -16,6 +16,7 @@ from hbc.ir.tensors import table
 from hbc.optimise.guards import depth_of
 from hbc.optimise.reuse import sibling_scatters
 
+_STARTS = {"sum": "0.0", "max": "-np.inf", "min": "np.inf", "any": "False", "all": "True"}
 _ACCUMULATES = {"sum": "+", "any": "|", "all": "&"}
 _SLOW_OR_UNSAFE = re.compile(r"\[|\*\*|%|//|_uniform|np\.(?!float64|int64|inf|nan|floor)")
 
@@ -179,7 +180,7 @@ class ScalarWriter(LoopWriter):
     def write_reduce(self, node: Node) -> str:
         op, (body, *axes) = node.attr, node.args
         counts = op == "sum" and body.kind == "bool"
-        start = {"sum": "0" if counts else "0.0", "max": "-np.inf", "min": "np.inf", "any": "False", "all": "True"}[op]
+        start = "0" if counts else _STARTS[op]
         total = self.assign(start, self.name_of(node))
         unordered = self.assign("False", "nan") if op in ("max", "min") and body.kind == "real" else ""
         with self.over_cells(axes, [body]):
@@ -218,11 +219,12 @@ class ScalarWriter(LoopWriter):
         scatters = [node, *(other for other in sibling_scatters(node, self.routine.guards) if not self.find(other))]
         names, each = [self.allocated(node.sizes, "scattered") for _ in scatters], axis(cells(node.sizes), WHOLE_TAG)
         with self.over([each]):
-            self.emit(*(f"{self.cell(name, self.variable(each))} = 0.0" for name in names))
+            for scatter, name in zip(scatters, names):
+                self.emit(f"{self.cell(name, self.variable(each))} = {_STARTS[scatter.attr]}")
         with self.nonempty(cells(node.sizes)), self.over(axes):
             for scatter, name in zip(scatters, names):
                 cell, x = self.cell(name, self.variable(position)), bare(self.real(scatter.args[0]))
-                self.emit(f"{cell} += {x}" if scatter.attr == "sum" else f"{cell} = max({cell}, {x})")
+                self.emit(f"{cell} += {x}" if scatter.attr == "sum" else f"{cell} = np.{scatter.attr}imum({cell}, {x})")
         for scatter, name in zip(scatters[1:], names[1:]):
             self.remember(scatter, name)
         return names[0]

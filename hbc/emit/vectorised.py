@@ -68,7 +68,9 @@ class VectorWriter(ArrayWriter):
             subject = repr(complaint.about_an_index)
             checked = f"_{'indices' if condition.axes else 'index'}({x}, {size}, {subject})"
             quick = "" if condition.axes else f"{x} if type({x}) is int and 0 <= {x} < {size} else "
-            self.remember(index(*condition.args), self.assign(quick + checked, f"{x}_index" * x.isidentifier()))
+            safe, name = index(*condition.args), self.assign(quick + checked, f"{x}_index" * x.isidentifier())
+            if self.home(safe) is self.block:
+                self.remember(safe, name)
         elif condition.op == "known":
             x = self.variable(condition.args[0])
             self.emit(

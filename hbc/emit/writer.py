@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from itertools import groupby
 
 from hbc.check.names import GLOBALS, python_name
-from hbc.ir.integers import value_of
+from hbc.ir.integers import TRUE, value_of
 from hbc.ir.node import Complaint, Node, loop_parts, make
 from hbc.optimise import Input, Routine
 from hbc.optimise.guards import Guard, available, operand_guard
@@ -128,13 +128,22 @@ class Writer(ABC):
 
     def write(self) -> list[str]:
         """Fills the top block, and gives the names of the results."""
-        for checked in self.routine.checks:
-            self.check(checked)
+        self.make_checks(self.routine.checks)
         results = [self.variable(result) for result in self.routine.results]
         self.update(
             [target._replace(name=self.inputs[Input("weight", target.name)]) for target in self.routine.updates]
         )
         return results
+
+    def make_checks(self, checks: Sequence[Node]) -> None:
+        """A check on one side of a scalar condition is made only on that side."""
+        for checked in checks:
+            condition, guard = checked.args[0], self.guard
+            while condition.op == "select" and not condition.args[0].axes and TRUE in condition.args[1:]:
+                side = 1 + (condition.args[1] is TRUE)
+                condition, guard = condition.args[side], operand_guard(condition, side, guard)
+            with self.at(self.block, guard):
+                self.check(make("check", (condition,), checked.attr, "bool"))
 
     # Placing
 
@@ -166,7 +175,8 @@ class Writer(ABC):
         return next((name for guard, name in reversed(known) if all(part in self.guard for part in guard)), None)
 
     def remember(self, node: Node, name: str) -> str:
-        self.home(node).values.setdefault(node, []).append((self.guard_of(node), name))
+        """Notes the variable that holds a node, wherever the present guard holds."""
+        self.home(node).values.setdefault(node, []).append((available(self.guard, node), name))
         return name
 
     def guard_of(self, node: Node) -> Guard:
@@ -279,8 +289,7 @@ class Writer(ABC):
         with self.at(body, self.guard):
             for variable, name in ((loop.step, counter), *zip(loop.carries, buffers)):
                 body.values[variable] = [((), name)]
-            for checked in loop.checks:
-                self.check(checked)
+            self.make_checks(loop.checks)
             moved = self.variable(loop.moved)
             self.histories |= {buffer: (history, counter) for buffer, history in zip(buffers, histories)}
             self.update([Target(*triple) for triple in zip(buffers, loop.carries, loop.nexts)])

@@ -14,6 +14,12 @@ def check(condition: Node, complaint: Complaint) -> list[Node]:
     return [] if condition is TRUE else [make("check", (condition,), complaint, "bool")]
 
 
+def distinct(checks: Sequence[Node]) -> list[Node]:
+    """Of checks that test the same thing, only the first can fail."""
+    first: dict[Node, Node] = {}
+    return [checked for checked in checks if first.setdefault(checked.args[0], checked) is checked]
+
+
 def guarded(checked: Node, taken: Node, aligned: bool) -> list[Node]:
     """A check on one side of a `where`. If `aligned`, its positions are those of the condition."""
     condition = checked.args[0]
@@ -41,7 +47,7 @@ def over_all_steps(node: Node, step: Node) -> tuple[Node, Node]:
 def hoisted(checks: Sequence[Node], step: Node, lift: bool) -> tuple[list[Node], list[Node]]:
     """Splits a loop's checks into those made before it and those left inside. With `lift`, all that can go, go."""
     before, inside = [], []
-    for checked in checks:
+    for checked in distinct(checks):
         condition = checked.args[0]
         if step.attr not in condition.loops:
             before += check(select(compare("lt", ZERO, step.args[0]), condition, TRUE), checked.attr)

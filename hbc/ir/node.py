@@ -31,7 +31,7 @@ Arrays that the optimiser introduces
   normal(x)                         x, or 0 in place of a subnormal x
   within(c, read)                   the read if c, which says that its array is not empty; else 0
   choose(c, x, y)
-  scatter(value, cell, axes…)       sums (or maxima) of the values that fall in each cell
+  scatter(value, cell, axes…)       the sum, max or min (in attr) of the values that fall in each cell
   match(keys, probes, size, bins)   for each probe, the bin that the equal keys share
 """
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ from hbc.ir.node import Node, make
 from hbc.ir.sums import TooLarge, substitute
 
 # Past these, a formula is stored once instead of being copied into each use, which keeps compile time linear.
-_MOST_INLINED = 300
+_MOST_INLINED, _MOST_GATHERED = 600, 30
 _DEEPEST = 48
 
 
@@ -31,13 +32,13 @@ class Tensor(NamedTuple):
         if tuple(indices) == axes:
             return self.body
         indices = [index(position, size) for position, size in zip(indices, self.shape)]
-        revisits = any(
-            position.op == "index" and len(position.axes) > 1 and size in map(extent, position.axes)
-            for position, size in zip(indices, self.shape)
-        )
-        if not (revisits and self.body.costly):
+        spanned = [extent(axis) for axis in {axis for position in indices for axis in position.axes}]
+        # A read that covers the whole tensor saves no work by being inlined; one that covers it many times adds some.
+        covers = not Counter(map(extent, self.body.axes)) - Counter(spanned)
+        gathers = covers and any(position.op == "index" for position in indices)
+        if not (gathers and len(spanned) > len(self.body.axes) and self.body.costly):
             try:
-                return substitute(self.body, dict(zip(axes, indices)), _MOST_INLINED)
+                return substitute(self.body, dict(zip(axes, indices)), _MOST_GATHERED if gathers else _MOST_INLINED)
             except TooLarge:
                 pass
         return self.through_memory(indices)

@@ -11,7 +11,7 @@ from hbc.check.names import python_name
 from hbc.check.sizes import Shape
 from hbc.check.terms import Term, leaves
 from hbc.ir.algebra import add, compare, known, mul, product
-from hbc.ir.checks import check
+from hbc.ir.checks import check, distinct
 from hbc.ir.inputs import MEMORY, Input, Variant
 from hbc.ir.integers import ZERO, const, index
 from hbc.ir.lower import Lowering
@@ -58,7 +58,7 @@ def specialise(
 ) -> Routine:
     """`traces` are the weights that keep their live cells; `lets` name values of an update to give as results."""
     lowering = Lowering(method, variant, _never_empty(model))
-    checks = list(lowering.checks(method.block))
+    checks = distinct(list(lowering.checks(method.block)))
     outputs = [*leaves(method.result), *(method.lets[name] for name in lets)]
     updates = []
     if method.kind == "constructor":

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from hbc.ir.algebra import add, both, compare, conjuncts, mask, mul, read, select, truth
+from hbc.ir.algebra import add, both, compare, conjuncts, extreme, mul, read, select, truth
 from hbc.ir.checks import over_all_steps, varies_only_with_step
 from hbc.ir.integers import TRUE, UNIT, ZERO, axes_for, cells, const, extent, flat, index, valid
 from hbc.ir.node import Node, make, walk
-from hbc.ir.sums import Link, links, reached, selection, substitute
+from hbc.ir.sums import EMPTY, Link, links, reached, selection, substitute
 from hbc.ir.tensors import index_table, table
 from hbc.optimise.guards import depth_of
 
@@ -19,17 +19,15 @@ _CELLS_A_SAMPLE, _SMALL_TABLE = 8, 1024
 def as_scatter(node: Node, order: Sequence[Node]) -> Node | None:
     """`order` is the shape of the table being updated: keys that follow it are that table's own positions."""
     op, (body, *bound) = node.attr, node.args
-    if op == "max" and body.low >= 0:
-        condition, value = selection("sum", body)
-    elif op in ("sum", "any"):
-        condition, value = selection(op, body)
-    else:
-        return None
+    # The greatest of numbers that a mask has made 0 elsewhere, such as the last position at which a test holds.
+    floored = op == "max" and body.low >= 0
+    condition, value = selection("sum" if floored else op, body)
+    nothing = EMPTY["sum" if floored else op]
     tied = {link.outside: link for link in links(condition, bound) if link.outside.axes and _size(link)}
     if not tied:
         return None
     rest = [term for term in conjuncts(condition) if all(term is not link.condition for link in tied.values())]
-    value = mask(both(*rest, *(valid(link.inside, _sized(link)) for link in tied.values())), value)
+    value = select(both(*rest, *(valid(link.inside, _sized(link)) for link in tied.values())), value, nothing)
     if any(axis in value.axes for outside in tied for axis in outside.axes):
         return None
 
@@ -47,10 +45,11 @@ def as_scatter(node: Node, order: Sequence[Node]) -> Node | None:
     axes = [*bound, *passengers]
     renamed = dict(zip(axes, axes_for([extent(axis) for axis in axes])))
     parts = [substitute(part, renamed) for part in (value, flat(sent, shape))]
-    scatter = make("scatter", (*parts, *renamed.values()), "max" if op == "max" else "sum", shape=tuple(shape))
-    entry = mask(present, read(scatter, wanted))
-    if op == "max":
-        return select(compare("lt", ZERO, cells([extent(axis) for axis in bound])), entry, const(float("-inf")))
+    scatter = make("scatter", (*parts, *renamed.values()), "sum" if op == "any" else op, shape=tuple(shape))
+    entry = select(present, read(scatter, wanted), nothing)
+    if floored:
+        some = compare("lt", ZERO, cells([extent(axis) for axis in bound]))
+        return select(some, extreme("max", entry, ZERO), EMPTY[op])
     return compare("lt", ZERO, entry) if op == "any" else entry
 
 
@@ -102,7 +101,7 @@ def _binned(hashed: Sequence[Link], order: Sequence[Node]) -> tuple[Node, Node, 
     keys, probes = _closed(key), _closed(probe)
     size, samples = cells(sizes), cells(keys.sizes)
     small = compare("le", size, add(mul(const(_CELLS_A_SAMPLE), samples), const(_SMALL_TABLE)))
-    bins = select(small, size, add(samples, UNIT))
+    bins = select(both(small, compare("lt", ZERO, size)), size, add(samples, UNIT))
 
     def matched(sought: Node, axes: Sequence[Node]) -> Node:
         return read(make("match", (keys, sought, size, bins), None, "int", (0, bins.high), sought.shape), axes)

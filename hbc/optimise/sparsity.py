@@ -77,10 +77,11 @@ class Sparsifier:
         default, touched = split(body, axes)
         base = table(default, axes)
         live = self.live(weight, default, axes) if weight and base.op == "table" else None
-        if live is None or weight in self.traces:
-            for condition, sides in self.choices(body, axes, base.op == "table") if choices else ():
-                picked = [self.table(side, weight, choices - 1) for side in sides]
-                return make("choose", (self(condition), *picked), shape=tuple(map(self, node.sizes)))
+        # A mask is not worth parting a weight's pass from its trace's own.
+        ops = ("select",) if live and weight not in self.traces else ("select", "mask")
+        for condition, sides in self.choices(body, axes, ops, base.op == "table") if choices else ():
+            picked = [self.table(side, weight, choices - 1) for side in sides]
+            return make("choose", (self(condition), *picked), shape=tuple(map(self, node.sizes)))
         if not live and base.op == "table" and default.depth > _PLAIN and not any(at.facts for at in touched):
             base, touched = node, []
         outer, self.order = self.order, node.sizes
@@ -92,10 +93,12 @@ class Sparsifier:
         self.order = outer
         return make("update", (base, *patches), shape=base.shape) if patches else base
 
-    def choices(self, body: Node, axes: Sequence[Node], dense: bool) -> Iterator[tuple[Node, list[Node]]]:
+    def choices(
+        self, body: Node, axes: Sequence[Node], ops: Sequence[str], dense: bool
+    ) -> Iterator[tuple[Node, list[Node]]]:
         """Scalar conditions on one side of which the table is, or nearly is, an array that exists already."""
         spine = reversed(list(walk([body], is_elementwise)))
-        conditions = [node.args[0] for node in spine if node.op in ("select", "mask") and node.axes]
+        conditions = [node.args[0] for node in spine if node.op in ops and node.axes]
         for condition in [condition for condition in dict.fromkeys(conditions) if not condition.axes][:_MOST_CHOICES]:
             sides = [replace(body, {condition: value}, is_elementwise) for value in (TRUE, FALSE)]
             if any(table(split(side, axes)[0] if dense else side, axes).op != "table" for side in sides):

@@ -116,9 +116,10 @@ def _contract(pattern: str, *operands: NDArray[Any]) -> Any:
     return np.einsum(pattern, *operands, optimize=max(x.size for x in operands) > 2048)
 
 
-def _scatter_max(cells: NDArray[np.int64], values: NDArray[Any], size: int) -> NDArray[np.float64]:
-    result = np.zeros(size + 1)
-    np.maximum.at(result, cells, values.astype(np.float64))
+def _scatter_extreme(pick: Any, cells: NDArray[np.int64], values: NDArray[Any], size: int) -> NDArray[np.float64]:
+    result = np.full(size + 1, -np.inf if pick is np.maximum else np.inf)
+    with np.errstate(invalid="ignore"):
+        pick.at(result, cells, values.astype(np.float64))
     return result[:size]
 
 

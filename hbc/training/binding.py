@@ -70,7 +70,7 @@ def _trainer() -> Part:
 
 
 class Binding:
-    """`calls` holds the protocol's methods that exist, as `learner.train` or `env.step`, and `measures` the measures."""
+    """`calls` holds the protocol's methods that exist, under names such as `learner.train` and `env.step`."""
 
     def __init__(self, learner: Part, world: Part | Native, measures: Sequence[str]) -> None:
         self.parts: dict[Role, Part] = {"learner": learner, "trainer": _trainer()}

@@ -30,23 +30,25 @@ def saved(learner: Part, start: Any) -> Saved:
         except (OSError, ValueError) as failure:
             raise HbcError(f"Cannot start from a saved learner: {failure}") from failure
     model, state = learner.model, start._state() if hasattr(start, "_state") and not isinstance(start, type) else {}
-    weights = [state.get(f"weight.{python_name(name)}") for name in model.weights]
+    weights: list[Any] = [state.get(f"weight.{python_name(name)}") for name in model.weights]
     if state.get("model") != learner.python_class._name or any(
         weight is None or np.ndim(weight) != len(own.shape) for weight, own in zip(weights, model.weights.values())
     ):
         raise HbcError(f"`start` must be a saved {model.name} or an instance of it, not {start!r}.")
-    given = {param.name: state.get(f"param.{python_name(param.name)}", param.default) for param in model.params}
+    given: dict[str, Any] = {
+        param.name: state.get(f"param.{python_name(param.name)}", param.default) for param in model.params
+    }
     read = {term.attr for method in model.methods.values() for term in method.terms if term.op == "constant"}
     for param in model.params:
         if (
             np.ndim(value := given[param.name])
             and param.name in read - {"mask"}
-            and not np.array_equal(value, param.default)
-        ):  # type: ignore[arg-type]
+            and not np.array_equal(value, np.array(param.default))
+        ):
             raise HbcError(f"The saved learner's `{param.name}` is a tensor, but training takes numbers as settings.")
-    flat = np.concatenate([np.zeros(0), *(np.ravel(weight) for weight in weights)])  # type: ignore[arg-type]
-    sizes = np.array([size for weight in weights for size in np.shape(weight)], np.int64)  # type: ignore[arg-type]
-    return Saved({name: float(x) for name, x in given.items() if not np.ndim(x)}, {"saved": flat, "saved_sizes": sizes})  # type: ignore[arg-type]
+    flat = np.concatenate([np.zeros(0), *(np.ravel(weight) for weight in weights)])
+    sizes = np.array([size for weight in weights for size in np.shape(weight)], np.int64)
+    return Saved({name: float(x) for name, x in given.items() if not np.ndim(x)}, {"saved": flat, "saved_sizes": sizes})
 
 
 def rebuilt(learner: Part, settings: Mapping[str, float], exported: list[Floats], seed: int) -> Any:

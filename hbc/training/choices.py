@@ -20,7 +20,7 @@ from hbc.emit.native import NativeWriter
 from hbc.emit.writer import Block, indented
 from hbc.ir.algebra import add, both, compare, conjuncts, div, mask, mul, sub
 from hbc.ir.integers import TRUE, UNIT, ZERO, const, extent, index
-from hbc.ir.node import Node, make, walk
+from hbc.ir.node import Node, make
 from hbc.ir.sums import reduction, selection, substitute
 from hbc.optimise import Input, Routine
 from hbc.optimise.guards import analyse, operand_guard
@@ -31,23 +31,21 @@ _EVENLY, _REMEMBERED, _JUMPING = "evenly", "evenly, and remembered", "jumping"
 _MOST_SHARES = 4
 
 
-def drawing(method: Method, from_row: bool, checked: bool) -> Method:
-    """`draw(f(…))`, or `draw(f(…)[s])` from a row. Unless `checked`, any weights are let through."""
+def row_of(method: Method) -> Method:
+    """`f(…)[s]`, with `s` as one more parameter."""
     assert isinstance(method.result, Term)
-    terms, params, last = list(method.terms), method.params, method.result
+    state = Term("param", (), "s", len(method.terms), method.span, "")
+    row = Term("index", (method.result, state), "i", len(method.terms) + 1, method.span, "")
+    block = Term("block", (method.block, state, row), None, len(method.terms) + 2, method.span, "")
+    params = (*method.params, Parameter("s", (), None, False, method.span))
+    return method._replace(params=params, terms=(*method.terms, state, row, block), block=block, result=row)
 
-    def term(op: str, args: tuple[Term, ...], attr: object) -> Term:
-        terms.append(Term(op, args, attr, len(terms), method.span, ""))
-        return terms[-1]
 
-    if from_row:
-        params = (*params, Parameter("s", (), None, False, method.span))
-        last = term("index", (last, term("param", (), "s")), "i")
-    site = 1 + max((term.attr.number for term in method.terms if isinstance(term.attr, DrawSite)), default=0)
-    drawn = term("draw", (last,), DrawSite(site, ()))
-    added = terms[len(method.terms) : None if checked else -1]
-    block = term("block", (method.block, *added), None)
-    return method._replace(params=params, terms=tuple(terms), block=block, result=drawn, draws=True)
+def drawing(method: Method) -> Method:
+    """`draw(f(…))`. The draw is left out of the method's block, so its weights are not checked."""
+    assert isinstance(method.result, Term)
+    drawn = Term("draw", (method.result,), DrawSite(1, ()), len(method.terms), method.span, "")
+    return method._replace(terms=(*method.terms, drawn), result=drawn)
 
 
 def with_results(routine: Routine, *results: Node) -> Routine:
@@ -55,17 +53,11 @@ def with_results(routine: Routine, *results: Node) -> Routine:
     return routine._replace(results=results, guards=guards, uses=uses)
 
 
-def options_of(routine: Routine) -> Node:
-    """How many weights a `drawing` draws among."""
-    draws = [node for node in walk(routine.results) if node.op == "draw"]
-    return extent(draws[-1].args[-1]) if draws else UNIT
-
-
 def as_mixture(routine: Routine) -> Routine | None:
-    """An unchecked `drawing` as a mixture, if it is one. It gives −1 when the draw must be made the ordinary way.
+    """A `drawing` as a mixture, if it is one. Its results are the action and the number of weights.
 
-    That is so when a share is negative, or when the chosen one has no entries. Drawing afresh then keeps the
-    distribution exact.
+    The action is −1, and the draw must be made the ordinary way, when a share is negative or the chosen one has no
+    entries. Drawing afresh then keeps the distribution exact.
     """
     (drawn,) = routine.results
     shares = _shares(drawn.args[0]) if drawn.op == "draw" else None
@@ -79,9 +71,9 @@ def as_mixture(routine: Routine) -> Routine | None:
     for (condition, _), mass in zip(shares, masses):
         within = _among(condition, mul(sub(place, before), div(UNIT, mass)), axis)
         picks.append((compare("lt", place, before := add(before, mass)), within))
-    choice = reduce(lambda rest, pick: _branch(*pick, rest), reversed(picks), const(-1))
+    choice = reduce(lambda rest, pick: _branch(pick[0], pick[1], rest), reversed(picks), const(-1))
     sound = both(*(compare("le", ZERO, mass) for mass in masses), compare("lt", total, const(math.inf)))
-    return with_results(routine, _branch(sound, choice, const(-1)))
+    return with_results(routine, _branch(sound, choice, const(-1)), extent(axis))
 
 
 def _branch(condition: Node, x: Node, y: Node) -> Node:

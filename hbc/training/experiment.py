@@ -83,7 +83,7 @@ class Experiment:
         shape = len(self.grid.cells) * self.runs, 2 + len(self.options.measures), self.budget.records
         if (needed := 8 * shape[0] * (shape[1] * shape[2] + 16)) > _memory():
             raise HbcError(
-                f"{shape[0]:,} runs of {shape[2]:,} records need {needed / 2**30:,.0f} GiB, more than this machine has. "
+                f"{shape[0]:,} runs of {shape[2]:,} records need {needed / 2**30:,.0f} GiB: too much memory. "
                 "Keep fewer records, with --steps and --every."
             )
         return Harvest.empty(*shape)

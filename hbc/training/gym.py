@@ -103,7 +103,8 @@ def _mask(env: Any, states: int, actions: int) -> Floats:
 
 def _layout(base: Any) -> Layout | None:
     if isinstance(base, FrozenLakeEnv):
-        cells = GOAL * (base.desc == b"G") + HAZARD * (base.desc == b"H")
+        letters = np.asarray(base.desc)
+        cells = GOAL * (letters == b"G") + HAZARD * (letters == b"H")
         return Layout(cells.astype(float), np.array([[0.0, -1], [1, 0], [0, 1], [-1, 0]]))
     if isinstance(base, CliffWalkingEnv):
         cliff = HAZARD * base._cliff.astype(float)

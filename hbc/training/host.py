@@ -19,6 +19,8 @@ class Host:
     With `in_place`, the user's own environment object is stepped; otherwise each run steps a copy of it.
     """
 
+    _episodes: "_Episodes"
+
     def __init__(self, work: Work, in_place: bool = False, rows_wanted: int = 0) -> None:
         self.port = np.zeros(4)
         self.weights: list[Floats] = []

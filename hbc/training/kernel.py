@@ -15,7 +15,7 @@ from hbc.emit.runtime import support_for
 from hbc.emit.writer import INDENT
 from hbc.ir.node import LARGEST_SIZE
 from hbc.training.binding import STEP_VALUES, Argument, Binding, Call, Field, Given, Native, Supplied, supplied_to
-from hbc.training.choices import GUESS, LUCK, as_mixture, drawing, options_of, with_results
+from hbc.training.choices import GUESS, LUCK, as_mixture, drawing, row_of, with_results
 from hbc.training.splicing import Instance, Splicer, Value
 from hbc.training.work import Budget, Outcome, Request, Status
 
@@ -237,55 +237,47 @@ class Kernel:
         return self.code.taken()
 
     def _at(self, state: str) -> dict[str, Value]:
-        """The values for choosing in `s`, or in `s2`, where the next step will begin."""
-        ahead = {"s": self.values["s2"], "x": self.values["x2"], "t": Value("t + 1", "int")}
+        """The values for choosing in `s`, or in `s2`, where step number `coming` will begin."""
+        ahead = {"s": self.values["s2"], "x": self.values["x2"], "t": Value("coming", "int")}
         return self.values | ahead if state == "s2" else self.values
 
-    def observe(self, state: str, target: str) -> str:
-        (seen,) = self._results("env.observe", self._at(state))
+    def observe(self) -> str:
+        (seen,) = self._results("env.observe", self._at("s2"))
         self.code.require_equal(seen.cells, "features", "`observe` gave {0:.0f} features in place of {1:.0f}.")
-        return f"{self.code.taken()}\nfor i in range(features):\n{INDENT}{target}[i] = {seen.text}[i]"
+        return f"{self.code.taken()}\nfor i in range(features):\n{INDENT}x2[i] = {seen.text}[i]"
 
     def choose(self, state: str, target: str) -> str:
-        code, values = self.code, self._at(state)
-        if self.has("trainer.act") and code.actions == "1":
-            return f"{target} = np.int64(0)"
+        code, values, learner = self.code, self._at(state), self.instances["learner"]
         if self.has("trainer.act"):
-            (action,) = self._results("trainer.act", values)
+            action = Value("0") if code.actions == "1" else self._results("trainer.act", values)[0]
             return f"{code.taken()}\n{target} = np.int64({action.text})"
         call, key = self._call("learner.act" if self.learning else "learner.plan"), self._key("learner")
+        method = call.method if self.learning else row_of(call.method)
         arguments = self._arguments(call, values, key) | {"s": values["s"]}
-        (quick, inputs), exact = (
-            code.prepare(self.instances["learner"], drawing(call.method, not self.learning, checked), arguments)
-            for checked in (False, True)
-        )
-        # A query that draws has other weights each time, so it cannot be asked twice.
-        mixture = None if call.method.draws else as_mixture(quick)
+        routine, inputs = code.prepare(learner, drawing(method), arguments)
         first = ""
-        if mixture:
+        # A query that draws has other weights each time, so it cannot be asked twice.
+        if not method.draws and (mixture := as_mixture(routine)):
             code.lines += [f"guess_at = _u({state} & (GUESSES - 1))", "guess = np.int64(guesses[guess_at])"]
-            inputs |= {GUESS: "guess", LUCK: "luck"}
-            action, count = code.write(with_results(mixture, *mixture.results, options_of(quick)), inputs, key)
-            code.lines.append(f"luck = _uniform(~{key})")
-            self._check_count(call, count)
-            first = f"{code.taken()}\n{target} = {action.text}\nif {target} < 0:\n"
-        action, count = code.write(with_results(exact[0], *exact[0].results, options_of(quick)), exact[1], key)
-        self._check_count(call, count)
-        code.lines.append(f"{target} = np.int64({action.real if action.sizes is not None else action.text})")
+            action, count = code.write(mixture, inputs | {GUESS: "guess", LUCK: "luck"}, key)
+            self._check_count(call, count.text)
+            code.lines += [f"{key} += STRIDE", f"luck = _uniform(~{key})", f"{target} = {action.text}"]
+            first = f"{code.taken()}\nif {target} < 0:\n"
+        (weights,) = code.call(learner, method, arguments, key)
+        self._check_count(call, weights.cells)
+        code.lines += [f"{target} = _drawn({weights.text}, {code.actions}, _uniform({key}))", f"{key} += STRIDE"]
+        message = f"`{method.name}` must give weights that are finite, not negative and not all zero (state {{0:.0f}})."
+        code.require(f"{target} >= 0", message, state)
         text = first + indent(code.taken(), INDENT * bool(first))
         if self.binding.masked:
             legal = f"{self.values['mask'].text}[_u({state} * {code.actions} + {target})] != 0"
-            code.require(
-                legal,
-                f"`{call.method.name}` chose action {{0:.0f}}, which is illegal in state {{1:.0f}}.",
-                target,
-                state,
-            )
+            message = f"`{method.name}` chose action {{0:.0f}}, which is illegal in state {{1:.0f}}."
+            code.require(legal, message, target, state)
         return f"{text}\n{code.taken()}"
 
-    def _check_count(self, call: Call, count: Value) -> None:
+    def _check_count(self, call: Call, count: str) -> None:
         message = f"`{call.method.name}` gave weights for {{0:.0f}} actions, but there are {{1:.0f}}."
-        self.code.require_equal(count.text, self.code.actions, message)
+        self.code.require_equal(count, self.code.actions, message)
 
     def finish(self) -> str:
         call = self._call("learner.finish")

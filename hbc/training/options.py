@@ -59,7 +59,7 @@ class Options:
         self.seed = whole("seed", self.seed, most=2**128)
         self.greedy_episodes = whole("greedy_episodes", self.greedy_episodes)
         self.measures = [self.measures] if isinstance(self.measures, str) else list(dict.fromkeys(self.measures))
-        if not (isinstance(self.bound, Real) and self.bound > 0):
+        if not (is_number(self.bound) and self.bound > 0):
             raise HbcError(f"`bound` must be a positive number, not {self.bound!r}.")
         if not isinstance(self.params, Mapping):
             raise HbcError(f"`params` must be a dict of settings, not {type(self.params).__name__}.")
@@ -84,12 +84,17 @@ def checked(keywords: Keywords, **defaults: Any) -> Options:
         if name not in known:
             hint = suggestion(name, known) or f"a setting goes in params={{{name!r}: …}}"
             raise HbcError(f"There is no option `{name}`: {hint}")
-    return Options(**defaults | {name: value for name, value in keywords.items() if value is not None})
+    given: dict[str, Any] = {name: value for name, value in keywords.items() if value is not None}
+    return Options(**defaults | given)
+
+
+def is_number(value: Any) -> bool:
+    return isinstance(value, Real) and value == value
 
 
 def whole(name: str, value: Any, least: int = 0, most: int = 2**62) -> int:
-    if isinstance(value, bool) or not isinstance(value, Real) or value != value or value < least or value % 1 != 0:
+    if isinstance(value, bool) or not is_number(value) or value < least or value % 1 != 0:
         raise HbcError(f"`{name}` must be a whole number, {least} or more, not {value!r}.")
     if most < value:
         raise HbcError(f"`{name}` must be at most {most:.3g}, not {value!r}.")
-    return int(value // 1)
+    return int(value)

@@ -17,13 +17,14 @@ from hbc.training.grid import Grid, shown, spelled
 from hbc.training.outputs import writable
 from hbc.training.records import Records
 from hbc.training.statistics import interval
-from hbc.training.tasks import FLOOR, GOAL, HAZARD, WALL, Floats, Layout
+from hbc.training.tasks import FLOOR, GOAL, HAZARD, WALL, Flags, Floats, Layout
 
 _MOST_CURVES = 10
 _MOST_LEGEND_ENTRIES = 24
 _MOST_POINTS = 1000
 _MOST_POINTS_OF_ONE_RUN = 200
 _MOST_LABELLED_CELLS = 400
+_FAR = 200
 _DPI = 130
 
 
@@ -138,19 +139,24 @@ def _over_setting(panel: Any, records: Records, name: str, setting: str) -> None
 
 
 def _lines(panel: Any, x: Any, means: Floats, margins: Floats, labels: list[str]) -> None:
+    margins = np.where(_leave_out_far_points(panel, means), margins, np.nan)
     many = _matplotlib("cm").viridis(np.linspace(0, 0.95, len(labels)))
     for index, (mean, margin, label) in enumerate(zip(means, margins, labels)):
         colour = f"C{index}" if len(labels) <= _MOST_CURVES else many[index]
         panel.plot(x, mean, color=colour, gid=label.strip(), marker="o" if len(x) <= 25 else "", markersize=3, lw=1.4)
         panel.fill_between(x, mean - margin, mean + margin, color=colour, alpha=0.18, linewidth=0)
-    # A curve on its way to diverging would flatten the others, so far outliers leave by the edge of the panel.
-    if len(finite := means[np.isfinite(means)]) and len(labels) > 1:
-        low, high = np.percentile(finite, [15, 85])
-        reach = high - low
-        if reach > 0 and np.ptp(finite) > 12 * reach:
-            near = finite[(finite > low - 3 * reach) & (finite < high + 3 * reach)]
-            panel.set_ylim(near.min() - 0.1 * np.ptp(near), near.max() + 0.1 * np.ptp(near))
+
+
+def _leave_out_far_points(panel: Any, means: Floats) -> Flags:
+    """A curve on its way to diverging would flatten the others, so it leaves by the edge. Gives the points in view."""
+    near = np.isfinite(means)
+    if near.any() and len(means) > 1:
+        low, high = np.percentile(means[near], [15, 85])
+        if 0 < _FAR * (reach := high - low) < np.ptp(means[near]):
+            near = (means > low - 3 * reach) & (means < high + 3 * reach)
+            panel.set_ylim(means[near].min() - 0.2 * reach, means[near].max() + 0.2 * reach)
             panel.set_title("some points lie beyond the axis", loc="right", fontsize="small", color="0.4")
+    return near
 
 
 def picture(title: str, layout: Layout, values: Floats | None, policy: Floats | None) -> Any:

@@ -2,12 +2,12 @@
 
 import unicodedata
 from collections.abc import Collection, Iterable, Mapping
-from numbers import Real
 from typing import Any, NamedTuple
 
 from hbc.check.names import python_name
 from hbc.diagnostics import HbcError, suggestion
 from hbc.training.grid import ENV
+from hbc.training.options import is_number
 
 
 class Setting(NamedTuple):
@@ -45,7 +45,7 @@ def _in_python(name: str) -> str:
 
 
 def as_number(name: str, value: Any) -> float:
-    if not isinstance(value, Real) or value != value:
+    if not is_number(value):
         raise HbcError(f"The setting `{name}` must be a number, not {value!r}.")
     return float(value)
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +31,7 @@ class Solution:
     """
 
     def __init__(self, title: str, world: World, settings: Mapping[str, Any], gamma: float, tolerance: float) -> None:
-        self._title, self._layout, self._tables = title, lambda: world.layout(settings), world.tables(settings)
+        self._title, self._layout, self._tables = title, partial(world.layout, settings), world.tables(settings)
         tables = self._tables
         # The values, the choice between actions and the slack for ties each take a share of the tolerance.
         self.q: Floats = _solved("optimal_actions", tables, gamma, tolerance / 4)
@@ -40,7 +40,7 @@ class Solution:
         if gamma == 1:
             # With no discount, walking in circles can tie with reaching the goal: prefer what ends the episode soonest.
             ending = Tables(
-                tables.chance, tables.successor, 1.0 * tables.done, tables.done, tables.starts, 0, self.policy
+                tables.chance, tables.successor, tables.done.astype(float), tables.done, tables.starts, 0, self.policy
             )
             self.policy = _planner().nearly_greedy(_solved("optimal_actions", ending, _HASTE, TOLERANCE), 1e-12)[1]
         self.start_value = float(tables.starts @ self.values) if tables.starts_known else np.nan

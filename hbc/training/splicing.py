@@ -108,9 +108,7 @@ class Splicer:
             value = self._argument(param, arguments)
             if param.whole:
                 least = int(param.name in never_empty)
-                message = (
-                    f"`{param.name}` is a size, so it must be a whole number from {least} to {{1:,.0f}}, not {{0:g}}."
-                )
+                message = f"`{param.name}` is a size: give a whole number from {least} to {{1:,.0f}}, not {{0:g}}."
                 value = Value(self.whole(value, least, str(LARGEST_SIZE + 1), message), "int")
             elif value.sizes is None and not value.text.isdigit():
                 value = Value(self.named(value.real, "given"))
@@ -126,7 +124,7 @@ class Splicer:
             instance.inputs[Input("weight", name)] = array
             if name in instance.traces:
                 live = instance.inputs[Input("live", name)] = self.named(
-                    f"np.zeros(2 * {weight.cells} + 1, np.int64)", "live"
+                    f"np.empty(2 * {weight.cells} + 1, np.int64)", "live"
                 )
                 self.lines.append(f"{live}[0] = -1")
             self.steady.update(weight.sizes or ())

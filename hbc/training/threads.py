@@ -1,5 +1,6 @@
 """Runs work on threads. Kernels release the GIL, take jobs from a shared counter and watch a shared stop flag."""
 
+import gc
 import os
 import threading
 from collections.abc import Callable, Sequence
@@ -63,7 +64,7 @@ def _call(host: Host, harvest: Harvest, threads: int, stop: Integers) -> Callabl
     claimed, claim = np.zeros(_CACHE_LINES, np.int64), max(1, len(work.jobs) // (max(1, threads) * _CLAIMS_A_THREAD))
     # Arrays that came over the network are read-only, which Numba would compile for afresh.
     given = (work.jobs, work.cell_of, work.streams, work.settings, np.array(work.budget, np.int64), *work.arrays)
-    jobs, *shared = (np.require(array, requirements="CWA") for array in given)
+    jobs, *shared = (np.require(array, requirements=["C", "W", "A"]) for array in given)
     outputs = harvest._replace(records=harvest.records.reshape(len(harvest.status), -1))
 
     def call(progress: Integers, jobs: Any = jobs) -> None:
@@ -72,6 +73,13 @@ def _call(host: Host, harvest: Harvest, threads: int, stop: Integers) -> Callabl
         except MemoryError:
             raise HbcError("A run needs more memory than there is: lower the sizes, or --max-steps.") from None
 
-    call(np.zeros(1, np.int64), jobs[:0])  # Compiles on this thread, where Ctrl-C reaches.
+    # With no jobs it only compiles, on this thread, where Ctrl-C reaches. Collecting garbage would slow that down.
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        call(np.zeros(1, np.int64), jobs[:0])
+    finally:
+        if collecting:
+            gc.enable()
     claimed[0] = 0
     return call

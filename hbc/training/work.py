@@ -95,7 +95,7 @@ class Harvest(NamedTuple):
 
     @property
     def complete(self) -> Flags:
-        return (self.status == Status.FINISHED.value) | (self.status == Status.DIVERGED.value)
+        return (self.status > Status.PENDING.value) & (self.status <= Status.DIVERGED.value)
 
     @property
     def failed(self) -> Flags:

@@ -49,7 +49,8 @@ def test_a_saved_learner_goes_on_with_its_own_sizes(tmp_path):
         CLEAN.replace(",", "\t"),
         CLEAN.replace(",", ", "),
         'Größe, "May\n\n' + CLEAN + ",,,,\n\n",
-        'Note,Done,Next State,REWARD,Action,State\nx,FALSE,1,"0,5",1,0\n,TRUE,2,"−1,25",0,1\n,false,1,2,0,0\n,0,0,1,0,1.0',
+        "Note,Done,Next State,REWARD,Action,State\n"
+        'x,FALSE,1,"0,5",1,0\n,TRUE,2,"−1,25",0,1\n,false,1,2,0,0\n,0,0,1,0,1.0',
     ],
 )
 def test_a_spreadsheets_log_reads_as_the_clean_one(tmp_path, text):

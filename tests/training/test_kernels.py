@@ -1,0 +1,64 @@
+"""A kernel against the generated class, and the trainer's way of drawing against the weights that it is given."""
+
+from inspect import signature
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import hbc
+from hbc.diagnostics import HbcError
+
+SHARES = """
+open Prelude.Policies
+model Shares(actions, tied := 1, shift := 0) : Learner {
+  weight counts : Tensor[actions] from 0
+  def train(a: Real) { counts := counts + (range(actions) = a) }
+  def act(eps := 0.3, extra := 0) :=
+    let q := where(range(actions) = 2, -inf, (range(actions) = 1) + tied * (range(actions) = 3) + shift) in
+    exploring(q[new, :], eps)[0] + extra * (range(actions) < 2)
+}
+"""
+
+
+@pytest.fixture(scope="module")
+def shares(tmp_path_factory):
+    path = tmp_path_factory.mktemp("shares") / "Shares.hb"
+    path.write_text(SHARES)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("arms", "made", "asked"),
+    [
+        (5, {}, {}),
+        (5, {"tied": 0}, {}),
+        (2, {}, {"eps": 1}),
+        (300, {"tied": 2}, {"eps": 0.5}),
+        (5, {}, {"extra": 0.4}),
+        (5, {}, {"extra": -0.05}),
+        (5, {"shift": np.inf}, {"eps": 0}),
+        (5, {"shift": -np.inf}, {"extra": 1}),
+    ],
+)
+def test_actions_follow_the_weights_of_act(shares, arms, made, asked):
+    run = hbc.train(shares, "Testbed", steps=200_000, params={"env.arms": arms} | made | asked)
+    counts, weights = run.learner.counts, run.learner.act(**asked)
+    assert not counts[weights == 0].any()
+    assert stats.chisquare(counts[weights > 0], 200_000 * weights[weights > 0] / weights.sum()).pvalue > 1e-4
+
+
+@pytest.mark.parametrize("params", [{"extra": -5}, {"shift": -np.inf}])
+def test_weights_that_draw_refuses_are_refused(shares, params):
+    with pytest.raises(HbcError, match="not negative and not all zero"):
+        hbc.train(shares, "Testbed", steps=10, params=params)
+
+
+def test_the_kernel_learns_what_the_class_learns_from_the_same_steps():
+    options = {"episodes": 12, "params": {"rate": 0.3, "gamma": 0.95, "eps": 0.2}}
+    steps = hbc.replay("Traced", "Maze", rows=10**5, lets=["aim"], **options).steps
+    learner = hbc.load("Traced").Traced(54, 4)
+    names = [name for name in signature(learner.train).parameters if name in steps]
+    for values in zip(*(steps[name] for name in names)):
+        learner.train(**dict(zip(names, values)), rate=0.3, gamma=0.95)
+    assert learner.q.any() and hbc.train("Traced", "Maze", **options).learner.q == pytest.approx(learner.q)

@@ -19,8 +19,7 @@ def import_generated(text: str) -> ModuleType:
     name = f"hbc_{hashlib.sha256(data).hexdigest()[:32]}"
     with _importing:
         if name not in sys.modules:
-            path = cache_folder() / name / f"{name}.py"
-            path.parent.mkdir(exist_ok=True)
+            path = cache_folder(name) / f"{name}.py"
             if not path.is_file() or path.read_bytes() != data:
                 write_atomically(path, data)
             _drop_truncated(path.parent / "__pycache__")

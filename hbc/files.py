@@ -15,9 +15,9 @@ PRELUDE = Path(__file__).parent / "prelude"
 MODELS = Path(__file__).parent / "models"
 
 
-def cache_folder() -> Path:
-    """HBC_CACHE or the user's cache folder; a private, temporary one when that cannot be written."""
-    folder = Path(os.environ.get("HBC_CACHE") or user_cache_path("hbc"))
+def cache_folder(entry: str = "") -> Path:
+    """HBC_CACHE or the user's cache folder, or an entry's folder in it; a temporary one when that cannot be written."""
+    folder = Path(os.environ.get("HBC_CACHE") or user_cache_path("hbc"), entry)
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError:

@@ -119,6 +119,9 @@ class ArrayWriter(Writer):
     def write_axis(self, node: Node) -> str:
         return f"np.arange({bare(self.value(node.args[0]))})"
 
+    def write_known(self, node: Node) -> str:
+        return f"({(x := self.variable(node.args[0]))} == {x})"
+
     def write_neg(self, node: Node) -> str:
         return f"(-{self.number(node.args[0], node.axes)})"
 
@@ -278,6 +281,8 @@ class ArrayWriter(Writer):
 
     def write_reduce(self, node: Node) -> str:
         op, (body, *bound) = node.attr, node.args
+        if op == "all" and body.op == "known" and not node.axes:
+            return f"(not _has_nan({self.variable(body.args[0])}))"
         factors = factors_of(body) if op == "sum" else []
         self.may_warn |= op == "sum" and body.kind == "real"
         if len(varying := [factor for factor in factors if factor.axes]) > 1 and not self.find(body):
@@ -286,7 +291,12 @@ class ArrayWriter(Writer):
             operands = [bare(self.number(factor, factor.axes, True)) for factor in varying]
             text = f'_contract("{",".join(spelled[:-1])}->{spelled[-1]}", {", ".join(operands)})'
             scaled = [text if node.axes else f"float({text})", *(self.value(f) for f in factors if not f.axes)]
-            return f"({' * '.join(scaled)})" if len(scaled) > 1 else scaled[0]
+            text = f"({' * '.join(scaled)})" if len(scaled) > 1 else scaled[0]
+            # A factor that is applied after the sum would turn an empty one into 0·∞.
+            outside = [axis for axis in bound if any(axis not in factor.axes for factor in factors)]
+            sizes = " and ".join(self.value(extent(axis)) for axis in outside if not extent(axis).low)
+            empty = f"np.zeros({self.shape_over(node.axes)})" if node.axes and sizes else "0.0"
+            return f"({text} if {sizes} else {empty})" if sizes else text
         text = bare(self.aligned(body, (*node.axes, *bound)))
         if op in ("any", "all"):
             return (

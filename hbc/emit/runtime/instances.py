@@ -112,7 +112,7 @@ class _Model:
             try:
                 with np.lib.npyio.NpzFile(file) as archive:
                     state = dict(archive)
-                version, model, _ = int(state["version"]), str(state["model"]), state["key"]
+                version, model, _ = state["version"].__index__(), str(state["model"]), state["key"].__index__()
             except (zipfile.BadZipFile, zlib.error, EOFError, OSError, KeyError, RuntimeError, TypeError, ValueError):
                 raise ValueError(f"{refusal}: it is damaged, or was not written by `save`") from None
         if version != _FORMAT_VERSION:

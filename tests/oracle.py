@@ -12,7 +12,7 @@ of a NumPy generator.
 
 from collections import deque
 from contextlib import contextmanager
-from functools import cache, reduce
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -364,11 +364,8 @@ class Oracle:
         for _ in range(CONVERGE_STEPS):
             previous, current = current, step(current)
             pairs = [(old.data, new.data) for old, new in zip(_leaves(previous), _leaves(current), strict=True)]
-            moved = reduce(np.maximum, (np.where(old == new, 0, abs(new - old)).max(initial=0) for old, new in pairs))
-            if self.probing or moved <= tolerance.data:
+            if self.probing or not any((abs(new - old) > tolerance.data).any() for old, new in pairs):
                 return current
-            if np.isnan(moved):
-                break
         raise Refused("converge did not settle")
 
     def drawn(self, sampler, shape):

@@ -11,6 +11,8 @@ NUMBERS = ("1", "0", "2", "0.5", "(−1)", "3", "0.25", "(−1.5)")
 STEPPED = ("abs", "sign", "floor", "ceil", "round")
 SMOOTH = ("exp", "tanh", "sqrt", "ln", "expm1", "log1p", "log2", "sin", "cos", "atan", "asin", "cosh")
 COMPARISONS = ("=", "<", "≠", "≤", ">", "≥")
+STREAMS = ("N", "...")
+_STEP_SORTS = ("real", "real", "flag")
 DERIVED = ("A + 1", "A − 1", "k")
 
 
@@ -27,7 +29,7 @@ class Formula:
 
 
 class Variable(NamedTuple):
-    """`sort` is "real", "flag", "count", or the size that its entries are indices into."""
+    """`sort` is "real", "flag", "rate", "count", or the size that its entries are indices into."""
 
     name: str
     shape: tuple
@@ -80,7 +82,7 @@ class Formulas:
     def parameter(self, shape, sort):
         known = [param for param in self.params if (param.shape, param.sort) == (shape, sort)]
         if not known or (len(self.params) < 6 and self.one_in(3)):
-            known = [self.fresh({"real": "x", "flag": "c"}.get(sort, "i"), shape, sort)]
+            known = [self.fresh({"real": "x", "flag": "c", "rate": "g"}.get(sort, "i"), shape, sort)]
             self.params += known
         return self.pick(known)
 
@@ -89,7 +91,7 @@ class Formulas:
         if near and not self.one_in(4):
             return Formula(near[min(self.below(len(near)), self.below(len(near)))].name, [], shape)
         for axis, size in enumerate(shape):
-            if size in DERIVED:
+            if size in DERIVED and (size != "A + 1" or not self.one_in(3)):
                 return self.resized(shape, axis, lambda other: self.leaf(other, sort))
         return Formula(self.parameter(shape, sort).name, [], shape)
 
@@ -185,10 +187,11 @@ class Formulas:
     # Numbers
 
     def real(self, shape, depth):
-        if depth <= 0:
+        if depth <= 0 or len(shape) > 4:
             return self.leaf(shape)
         rules = [self.plain, *[self.binary] * 5, self.unary, *[self.einsum] * 4, self.extreme, self.where, self.where]
         rules += [self.indexed, self.indexed, self.flag, self.let, self.loop, self.loop, self.guarded, self.filled]
+        rules += [self.matched, self.prelude, *([self.converge] if self.one_in(3) else [])]
         rules += [self.put, self.scatter, self.scatter, self.concat, self.literal] if shape else []
         rules += [self.drawn] * (3 * self.draws)
         return self.pick(rules)(shape, depth - 1 - self.one_in(3))
@@ -268,6 +271,27 @@ class Formulas:
             total = self.pick((f"({total} / safe({count}))", f"({total} / max({count}, 1))", f"({count} > 0)"))
         return Formula(total, factors, shape)
 
+    def matched(self, shape, depth):
+        """The sum of the samples whose index equals a sought one."""
+        batch, size, letters = self.size(shape), self.size(), "abcdefgh"[: len(shape)]
+        wide = (*shape, batch)
+        sought = self.along(wide, [*(True for _ in shape), False], lambda part: self.index(part, size, 0))
+        samples = self.along(wide, [*(False for _ in shape), True], lambda part: self.index(part, size, 0))
+        parts = [sought, samples, self.real((batch,), depth)]
+        return Formula(f'einsum("{letters}i,i->{letters}", {{}} = {{}}, {{}})', parts, shape)
+
+    def prelude(self, shape, depth):
+        size = self.size(shape)
+        calls = {
+            0: [("sum({})", (size,)), ("dot({}, {})", (size,), (size,)), ("mean({})", (size, "2"))],
+            1: [("rowMost({})", (*shape, size)), ("rowSum({})", (*shape, size))],
+            2: [("greedyOf({})", shape), ("transpose({})", shape[::-1]), ("exploring({}, 0.5)", shape)],
+        }.get(len(shape), [("safe({})", shape)])
+        if len(shape) == 2:
+            calls += [("mul({}, {})", (shape[0], size), (size, shape[1])), ("softmaxRows({})", shape)]
+        template, *shapes = self.pick(calls)
+        return Formula(template, [self.real(part, depth) for part in shapes], shape)
+
     def where(self, shape, depth):
         test = self.flag((), depth) if self.one_in(2) else self.loose(shape, depth, self.flag)
         return Formula("where({}, {}, {})", [test, *self.pair(shape, depth)], shape)
@@ -275,10 +299,10 @@ class Formulas:
     def guarded(self, shape, depth):
         """An index that may be invalid, read only where it is not."""
         size = self.size(shape)
-        at = self.fresh("j", shape)
+        at, table = self.fresh("j", shape).name, self.fresh("t", (size,)).name
         parts = [self.index(shape, size, depth, 1), self.real((size,), depth), self.loose(shape, depth)]
-        test = f"({at.name} ≥ 0) · ({at.name} < {size}) · ({at.name} = floor({at.name}))"
-        return Formula(f"(let {at.name} ≔ {{0}} in let t{at.name} ≔ {{1}} in where({test}, t{at.name}[{at.name}], {{2}}))", parts, shape)  # fmt: skip
+        read = f"where(({at} ≥ 0) · ({at} < {size}) · ({at} = floor({at})), {table}[{at}], {{}})"
+        return Formula(f"(let {at} ≔ {{}} in let {table} ≔ {{}} in {read})", parts, shape)
 
     def indexed(self, shape, depth):
         start = self.below(len(shape) + 1)
@@ -320,10 +344,20 @@ class Formulas:
 
     def drawn(self, shape, depth):
         if self.one_in(2):
-            return Formula("draw(min(abs({}), 4) + 1)", [self.leaf((*shape, self.size(shape)))], shape)
+            weights = self.pick(("min(abs({}), 4) + 1", "exp(tanh({}))", "{} > 0"))
+            return Formula(f"draw({weights})", [self.leaf((*shape, self.size(shape)))], shape)
         return Formula(f"floor(4 · {self.pick(('uniform', 'normal'))}({', '.join(shape)}))", [], shape)
 
     # Loops
+
+    def converge(self, shape, depth):
+        old = self.fresh("h", shape).name
+        parts = [self.real(shape, depth), self.real(shape, 0)]
+        return Formula(f"converge({old} ↦ {old} / 2 + min(max({{}}, −4), 4), sign({{}}), 0.3)", parts, shape)
+
+    def rate(self, shape):
+        """An untyped parameter, which takes a scalar or this shape."""
+        return Formula(self.parameter(shape, "rate").name, [], None)
 
     def changed(self, old, shape, depth):
         """A new value for a carry or a weight, most often one that differs from the old in a few cells."""
@@ -333,6 +367,7 @@ class Formulas:
                 return self.put(shape, depth, base)
             case 2 | 8:
                 change = [self.loose(shape, depth - 1), self.scatter(shape, depth)]
+                change[0] = self.rate(shape) if self.one_in(3) and set(shape) <= {"S", "A"} else change[0]
                 return Formula(self.pick(("({0} + {2})", "({0} − {1} · {2})", "max({0}, {2})")), [base, *change], shape)
             case 3:
                 forms = ("where({1}, {2}, {0})", "({0} + {1} · {2})", "({0} + {1} · ({2} − {0}))", "({0} · (1 − {1}))")
@@ -383,3 +418,39 @@ class Formulas:
         if carries[1:]:
             call = f"(let {head} ≔ {call} in {carries[0].name})"
         return Formula(call, [*steps, *starts, *sequences], shape)
+
+
+class Streams(Formulas):
+    """Formulas over `Tensor[N, ...]`, as for returns: time first, then any number of axes."""
+
+    def loose(self, shape, depth, make=None):
+        return self.pick((self.number(), self.leaf(()))) if self.one_in(3) else self.real(shape, depth)
+
+    def pair(self, shape, depth):
+        return self.shuffled([self.real(shape, depth), self.loose(shape, depth)])
+
+    def flag(self, shape, depth):
+        return self.leaf(shape, "flag") if self.one_in(2) else Formula("({} < {})", self.pair(shape, depth), shape)
+
+    def real(self, shape, depth):
+        if depth <= 0 or not shape:
+            return self.leaf(shape)
+        rules = (self.plain, self.binary, self.binary, self.unary, self.where, self.loop, self.loop, self.moved)
+        return self.pick(rules)(shape, depth - 1)
+
+    def moved(self, shape, depth):
+        whole, row = self.real(STREAMS, depth), self.real(STREAMS[1:], depth)
+        if shape == STREAMS:
+            forms = ("concat({0}[1:], {1})", "concat({1}, {0})[:N]", "put({0}, N − 1, {1})", "{0}[N − 1 − range(N)]")
+            return Formula(self.pick((*forms, "({0} · {2})")), [whole, row, self.rate(shape)], shape)
+        return Formula(self.pick(('einsum("t...->...", {})', 'most("t...->...", {})', "{}[0]")), [whole], shape)
+
+    def loop(self, shape, depth):
+        carry, *elements = (self.fresh(prefix, STREAMS[1:], sort) for prefix, sort in zip("hee", _STEP_SORTS))
+        parts = [self.real(carry.shape, 0), self.real(STREAMS, depth), self.leaf(STREAMS, "flag")]
+        with self.having(carry, *elements):
+            kept = [self.flag(carry.shape, 0), self.loose(carry.shape, 1), self.real(carry.shape, depth)]
+        step = Formula(f"(where({{}}, 0, {{}} · {carry.name}) + {{}})", kept, None)
+        kind = self.pick(("scanBack", "scan")) if shape == STREAMS else "fold"
+        head = ", ".join(variable.name for variable in (carry, *elements))
+        return Formula(f"{kind}(({head}) ↦ {holes(4)})", [step, *parts], shape)

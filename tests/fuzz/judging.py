@@ -1,6 +1,6 @@
 """Runs a program compiled and in the oracle, and names the first difference that the language does not allow."""
 
-import copy
+import re
 import traceback
 import types
 import warnings
@@ -19,6 +19,13 @@ from hbc.syntax import parse_text, tree
 
 _JUMPS = {"floor", "ceil", "round", "sign", "mod", "where", "sqrt", "ln", "log2", "log1p", "asin"}
 _MOVES = {"einsum", "most", "least", "concat", "put", "scan", "scanBack", "fold", "rows", "ones", "zeros", "draw"}
+# Each way to differ from the oracle, with the doubt that excuses it.
+_DIFFERENCES = {
+    "wrongly refused": "refusal",
+    "not refused": "refusal",
+    "wrong value": "values",
+    "wrong shape": "values",
+}
 
 
 class Fault(NamedTuple):
@@ -101,14 +108,13 @@ class Doubting(Oracle):
             self.doubts |= {"values", "refusal"}
 
 
-def compiled(programs, backend):
-    source = parse_text(PRELUDE + "".join(program.text(k) for k, program in enumerate(programs)), "Fuzzed.hb")
+def _imported(source, backend):
     text = generate(source, backend)
     if backend == "numba":
-        return source, import_generated(text)
+        return import_generated(text)
     module = types.ModuleType("fuzzed")
     exec(compile(text, "fuzzed.py", "exec"), vars(module))
-    return source, module
+    return module
 
 
 def _crash(stage, failure):
@@ -138,24 +144,30 @@ def _flat(result):
 
 
 def _same(one, other, tolerance):
-    pairs = list(zip(_flat(one), _flat(other), strict=True))
     return all(
-        np.shape(x) == np.shape(y) and np.allclose(x, y, rtol=1e-9, atol=tolerance, equal_nan=True) for x, y in pairs
+        np.array_equal(x, y) or np.shape(x) == np.shape(y) and np.allclose(x, y, 1e-9, tolerance, equal_nan=True)
+        for x, y in zip(_flat(one), _flat(other), strict=True)
     )
+
+
+def _verdict(came, expected, tolerance):
+    if isinstance(came, ValueError):
+        return "both refused" if isinstance(expected, ValueError) else "wrongly refused"
+    if isinstance(expected, ValueError):
+        return "not refused"
+    if list(map(np.shape, _flat(came))) != list(map(np.shape, _flat(expected))):
+        return "wrong shape"
+    return "agreed" if _same(came, expected, tolerance) else "wrong value"
 
 
 class Trial:
     """One program on one back end. `seen` is what each call gave, and `tally` counts how each was judged."""
 
-    def __init__(self, program, number, source, module, tally):
-        self.program, self.tally, self.oracle, self.seen = program, tally, Doubting(source), []
+    def __init__(self, program, number, oracles, module, tally):
+        self.program, self.tally, self.oracles, self.seen = program, tally, oracles, []
         self.names = [weight.name for weight, _ in program.weights]
-        self.function = f"f{number}"
-        if program.sizes:
-            self.target = getattr(module, f"M{number}")(*program.sizes.values(), rng=0)
-            self.reference = self.oracle.model(f"M{number}", *program.sizes.values())
-        else:
-            self.target, self.reference = module.Fuzzed, self.oracle
+        self.function, self.model = f"f{number}", f"M{number}"
+        self.target = getattr(module, self.model)(*program.sizes.values(), rng=0) if program.sizes else module.Fuzzed
 
     def weights(self):
         return [np.array(getattr(self.target, name)) for name in self.names]
@@ -164,36 +176,62 @@ class Trial:
         for method, seed in self.program.calls:
             if isinstance(method, str):
                 source, shape = np.random.default_rng(seed), np.shape(getattr(self.target, method))
-                setattr(self.target, method, source.choice(REALS, shape) * (source.random(shape) < (0.02, 1)[seed % 2]))
+                kept = source.random(shape) < (0.02, 1)[seed % 2]
+                setattr(self.target, method, source.choice(REALS, shape) * kept)
             elif fault := self.call(method, self.program.arguments(method, seed)):
                 return fault
         return None
 
+    def expected(self, oracle, method, arguments, weights):
+        """Each call starts from the compiled weights, so that rounding does not add up."""
+        if not self.program.sizes:
+            return _outcome(lambda: oracle.call(self.function, **arguments))
+        instance = oracle.model(self.model, *self.program.sizes.values())
+        for name, value in zip(self.names, weights):
+            instance.assign(name, value)
+        result = _outcome(lambda: instance.call(method.name, **arguments))
+        return list(instance.weights.values()) if result is None else result
+
     def call(self, method, arguments):
         name = method.name if self.program.sizes else self.function
-        before, given = self.weights(), copy.deepcopy(arguments)
-        for weight, value in zip(self.names, before):
-            self.reference.assign(weight, value)
-        self.oracle.doubts, self.oracle.largest = set(), 1.0
-        expected = _outcome(lambda: self.reference.call(name, **given))
+        before, given, expected = self.weights(), {key: np.array(x) for key, x in arguments.items()}, None
         try:
             came = _outcome(lambda: getattr(self.target, name)(*arguments.values()))
         except Exception as failure:
-            came = failure
-            kind, detail = _crash("call", failure)
+            kind, came = _crash("call", failure)
         else:
-            kind, detail = self.side_effect(method, came, arguments, given, before), ""
-            if method.is_update:
-                came = came or self.weights()
-                expected = expected or list(self.reference.weights.values())
+            kind = self.side_effect(method, came, arguments, given, before)
+            came = self.weights() if came is None else came
             self.seen.append("refused" if isinstance(came, ValueError) else came)
-            kind = kind or self.difference(method, came, expected)
+            if kind is None:
+                kind, expected = self.judged(method, came, given, before)
         if kind is None:
             return None
         with np.printoptions(threshold=40, edgeitems=4):
-            state = f"{self.program.sizes} {dict(zip(self.names, before))}\n" * bool(self.names)
-            lines = (f"{state}{name}({given})", f"came {detail or repr(came)}", f"expected {expected!r}")
+            state = f"{self.program.sizes} {dict(zip(self.names, before))} " * bool(self.names)
+            lines = (f"{state}{name}({given})", f"came {came!r}", f"expected {expected!r}")
             return Fault(kind, "\n".join(" ".join(line.split()) for line in lines))
+
+    def judged(self, method, came, arguments, weights):
+        """The kind of fault or None, and the oracle's answer. The slower oracle is asked only about a difference."""
+        quick, doubting = self.oracles
+        if self.program.draws:
+            verdict, expected = "drew", None
+        else:
+            verdict = _verdict(came, expected := self.expected(quick, method, arguments, weights), 1e-10)
+        if verdict in _DIFFERENCES:
+            doubting.doubts, doubting.largest = set(), 1.0
+            expected = self.expected(doubting, method, arguments, weights)
+            verdict = _verdict(came, expected, 1e-10 * doubting.largest)
+        misfit = verdict == "wrong shape" or re.search(
+            "but got shape|needs the sizes", str(came) * (verdict in _DIFFERENCES)
+        )
+        if method.untyped and misfit:
+            verdict = "inferred another shape"
+        elif _DIFFERENCES.get(verdict) in doubting.doubts:
+            verdict = "left open"
+        self.tally[verdict] += 1
+        return verdict if verdict in _DIFFERENCES else None, expected
 
     def side_effect(self, method, came, arguments, given, before):
         if not _same(list(arguments.values()), list(given.values()), 0):
@@ -209,32 +247,13 @@ class Trial:
                 return "a result is an alias"
         return None
 
-    def difference(self, method, came, expected):
-        refused = [isinstance(x, ValueError) for x in (came, expected)]
-        if self.program.draws:
-            verdict, kind = "drew", None
-        elif refused[0] and method.untyped and "but got shape" in str(came):
-            verdict, kind = "inferred another shape", None
-        elif refused[0] != refused[1]:
-            verdict, kind = "refusal", "wrongly refused" if refused[0] else "not refused"
-        elif refused[0] or _same(came, expected, 1e-10 * self.oracle.largest):
-            verdict, kind = "both refused" if refused[0] else "agreed", None
-        else:
-            shapes = [list(map(np.shape, _flat(x))) for x in (came, expected)]
-            verdict, kind = "values", "wrong value" if shapes[0] == shapes[1] else "wrong shape"
-        if kind == "wrong shape" and method.untyped:
-            verdict, kind = "inferred another shape", None
-        if verdict in self.oracle.doubts:
-            verdict, kind = "left open", None
-        self.tally["differed" if kind else verdict] += 1
-        return kind
-
 
 def faults(programs, backends, tally=None):
     """The first fault of each program, or None. The programs share a module, which is much cheaper than one each."""
     tally = Counter() if tally is None else tally
     try:
-        modules = [compiled(programs, backend) for backend in backends]
+        source = parse_text(PRELUDE + "".join(program.text(k) for k, program in enumerate(programs)), "Fuzzed.hb")
+        modules = {backend: _imported(source, backend) for backend in backends}
     except Exception as failure:
         if len(programs) == 1:
             fault = _crash("compiling", failure)
@@ -245,13 +264,14 @@ def faults(programs, backends, tally=None):
             return [fault]
         half = len(programs) // 2
         return faults(programs[:half], backends, tally) + faults(programs[half:], backends, tally)
-    return [_fault(program, number, dict(zip(backends, modules)), tally) for number, program in enumerate(programs)]
+    oracles = Oracle(source), Doubting(source)
+    return [_fault(program, number, oracles, modules, tally) for number, program in enumerate(programs)]
 
 
-def _fault(program, number, modules, tally):
+def _fault(program, number, oracles, modules, tally):
     seen = []
-    for backend, (source, module) in modules.items():
-        trial = Trial(program, number, source, module, tally)
+    for backend, module in modules.items():
+        trial = Trial(program, number, oracles, module, tally)
         if fault := trial.run():
             return fault._replace(kind=f"{backend}: {fault.kind}")
         seen.append(trial.seen)

@@ -13,7 +13,8 @@ from programs import PRELUDE, program
 
 from hbc.compiler import BACKENDS, generate
 from hbc.diagnostics import CompileError
-from hbc.files import MODELS, PRELUDE as PRELUDE_FOLDER
+from hbc.files import MODELS
+from hbc.files import PRELUDE as PRELUDE_FOLDER
 from hbc.syntax import parse_text
 
 _TOKEN = re.compile(r'"[^"\n]*"|\d[\d.]*(?:e[-−]?\d+)?|[^\W²]+′*|\.\.\.|\S')

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from zlib import crc32
 
 import numpy as np
-from formulas import Formula, Formulas, Variable, holes
+from formulas import STREAMS, Formula, Formulas, Streams, Variable, holes
 
 PRELUDE = "open Prelude.Policies\n"
 REALS = (0, 1, -1, 2, 0.5, -0.5, 3, 1.5, -2, 0.25)
@@ -25,7 +25,7 @@ class Method:
         """The parameters that the body names, and one for each size that nothing else gives."""
         words = set(re.findall(r"\w+", " ".join(map(str, self.lines)), re.ASCII))
         params = [param for param in self.params if param.name in words]
-        words |= {word for param in params for word in param.shape}
+        words |= {size[0] for param in params for size in param.shape}
         given = {size for param in params if param.name not in self.untyped for size in param.shape}
         params += [Variable(f"of{size.lower()}", (size,)) for size in "SAN" if size in words - given - set(known)]
         return params + [Variable("k", (), "count")] * ("k" in words)
@@ -59,19 +59,24 @@ class Program:
     def arguments(self, method, seed):
         """Each argument has its own stream, so it stays the same while the program shrinks."""
         source = np.random.default_rng(seed)
-        sizes = {size: int(source.choice((0, 1, 2, 3, 4), p=(0.05, 0.17, 0.3, 0.33, 0.15))) for size in "SAN"}
+        sizes = {size: int(source.choice((0, 1, 2, 3, 4), p=(0.05, 0.2, 0.3, 0.3, 0.15))) for size in "SAN"}
+        sizes["N"] = 1 if self.sizes and source.integers(3) == 0 else sizes["N"]
         sizes |= self.sizes | {"2": 2, "3": 3}
         sizes |= {"k": int(source.integers(sizes["A"] + 1)), "A + 1": sizes["A"] + 1, "A − 1": sizes["A"] - 1}
+        sizes["..."] = ((), (1,), (3,), (2, 3), (0,))[source.choice(5, p=(0.3, 0.1, 0.3, 0.25, 0.05))]
+        one_by_one = sizes["N"] == 1 and source.integers(2)
         params, arguments = method.used(self.sizes), {}
         for param in params:
             style = crc32(f"{self.style}{param.name}".encode())
             source = np.random.default_rng([seed, style])
             arguments[param.name] = sizes["k"] if param.sort == "count" else _argument(source, param, sizes, style)
         typed = [param for param in params if param.name not in method.untyped]
-        for param in typed:
+        for param in params:
             others = {size for p in typed if p is not param and np.ndim(arguments[p.name]) for size in p.shape}
             known = all(size in others or size in (*self.sizes, "2", "3") or sizes[size] == 1 for size in param.shape)
-            if known and np.size(arguments[param.name]) and crc32(f"{seed}{param.name}".encode()) % 9 == 0:
+            chance = 2 if param.sort == "rate" else 1 if one_by_one and param.shape == ("N",) else 9
+            lucky = crc32(f"{seed}{param.name}".encode()) % chance == 0
+            if lucky and known and (param in typed or param.sort == "rate") and np.size(arguments[param.name]):
                 arguments[param.name] = np.ravel(arguments[param.name])[0].item()
         return arguments
 
@@ -82,10 +87,10 @@ def type_of(shape):
 
 def _argument(source, param, sizes, style):
     """`style` picks the dtype. It is the same for all of a program's calls, since Numba compiles once for each."""
-    shape = [sizes[size] for size in param.shape]
+    shape = [n for size in param.shape for n in (sizes[size] if size == "..." else [sizes[size]])]
     if param.sort == "flag":
         values = (source.random(shape) < 0.5).astype(("bool", "float64", "int64")[style % 3])
-    elif param.sort == "real":
+    elif param.sort in ("real", "rate"):
         values = np.array(source.choice(REALS, shape))
         if style % 6 == 0:
             values = values.astype(("int64", "int64", "int8", "bool", "float32")[style % 5])
@@ -103,6 +108,7 @@ def _argument(source, param, sizes, style):
 
 def _method(writer, name, lines, is_update=False):
     untyped = [param.name for param in writer.params if writer.one_in(2)][:2] if writer.one_in(6) else []
+    untyped += [param.name for param in writer.params if param.sort == "rate"]
     return Method(name, writer.params, lines, is_update, frozenset(untyped))
 
 
@@ -175,5 +181,9 @@ def program(below, draws=False):
     """A call whose method is a string assigns random values to the weight of that name."""
     if below(3) == 2:
         return _model(below, draws)
-    method = _query(Formulas(below), "f")
+    if below(8) == 7:
+        writer = Streams(below)
+        method = _method(writer, "f", [writer.real(STREAMS[below(2) :], 2 + below(2))])
+    else:
+        method = _query(Formulas(below), "f")
     return Program([method], [(method, below(2**16)) for _ in range(3)], below(2**16))

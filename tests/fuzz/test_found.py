@@ -12,6 +12,19 @@ FOUND = {
         ([inf, 1], [[0, 1], [0, 1]]),
     ),
     "an empty partial sum": ('(x: Tensor[J], y: Tensor[I]) ↦ einsum("j,i->", x, y)', ([inf, 1], [])),
+    "an empty sum times what does not vary with it": (
+        '(x: Tensor[S, A], y: Tensor[S], c: Real) ↦ einsum("ai,b,->ab", x, y, c)',
+        (zeros((2, 0)), [inf, 1], inf),
+    ),
+    "sizes that differ only in case": (
+        "(x: Tensor[N], y: Tensor[n], z: Tensor[rest]) ↦ (N, n, rest)",
+        ([1], [], [1, 2]),
+    ),
+    "a batch for an untyped put": ("(x, i) ↦ put([1, 2, 3], i, x)", ([1.5, 4], [2, 0])),
+    "a look-up in a table of no cells": (
+        "(j: Tensor[S], i: Tensor[A], x: Tensor[A]) ↦ let t ≔ put(x, i, x) in where((j ≥ 0) · (j < A), t[j], 7)",
+        ([0, 0], [], []),
+    ),
     "two results": ("(x: Tensor[A, N], y: Tensor[A]) ↦ (x, y)", ([[1, 2]], [3])),
     "a gather from a sliced concat": (
         '(x: Tensor[3], y: Tensor[A, 3], i: Tensor[A]) ↦ einsum("ai,ai->a", concat(x, y)[:A], marked(range(3), i))',
@@ -28,8 +41,8 @@ FOUND = {
     ),
     "a gather from a scatter in a shifted concat": (
         '(x: Tensor[S], i: Tensor[S], y: Tensor[A]) ↦ einsum("ia,i->a", range(A − 1)[new, :] = i[:, new], '
-        'concat(einsum("ia,i->a", range(S)[new, :] = i[:, new], x) / max(einsum("ia->a", range(S)[new, :] = i[:, new]), 1)'
-        ", 5)[1:])",
+        'concat(einsum("ia,i->a", range(S)[new, :] = i[:, new], x) / '
+        'max(einsum("ia->a", range(S)[new, :] = i[:, new]), 1), 5)[1:])',
         ([-2, 1.5, 1.5], [2, 0, 0], [0, 0]),
     ),
     "a gather from an empty mean by cell": (
@@ -63,8 +76,8 @@ FOUND = {
         ([0, 1], zeros((0, 2)), zeros((0, 2)), []),
     ),
     "the least of an empty scatter": (
-        "(i: Tensor[S], x: Tensor[S], y: Tensor[A]) ↦ "
-        'least("ab->a", einsum("ia,ib,i->ab", i[:, new] = range(S)[new, :], i[:, new] = (range(A − 1) + 1)[new, :], x))',
+        "(i: Tensor[S], x: Tensor[S], y: Tensor[A]) ↦ let ids ≔ range(A − 1) + 1 in "
+        'least("ab->a", einsum("ia,ib,i->ab", i[:, new] = range(S)[new, :], i[:, new] = ids[new, :], x))',
         ([1, 1], [3, 0], [3]),
     ),
 }

@@ -45,7 +45,6 @@ FAULTS = [
     "let unused ≔ [1][3] in 0",
     "where([1, 0], [4, 5][[9, 1]], 7)",
     'require([1, 0], "no", 1)',
-    "converge(x ↦ x + 0 / 0, 0, 1)",
     "draw([0, 0])",
 ]
 MODELS = """

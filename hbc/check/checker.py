@@ -180,7 +180,24 @@ def _constants(constructor: Body, bodies: Sequence[Body]) -> tuple[Parameter, ..
     for constant in found:
         if any(size.is_bundle for size in constant.shape):
             raise error("E111", "a model's parameter states each of its axes, so it cannot have `...`", constant.span)
-    return tuple(constant._replace(shape=tuple(map(settled, constant.shape))) for constant in found)
+    found = tuple(constant._replace(shape=tuple(map(settled, constant.shape))) for constant in found)
+    # The search took each method's parameters for scalars. A table that suits only those stays a scalar itself.
+    in_methods = {term.attr for body in bodies for term in body.terms if term.op == "constant"}
+    for constant in [c for c in found if c.optional and c.name in in_methods]:
+        narrowed = tuple(c._replace(shape=(), optional=False) if c is constant else c for c in found)
+        if _failures(bodies, narrowed) < _failures(bodies, found):
+            found = narrowed
+    return found
+
+
+def _failures(bodies: Sequence[Body], constants: tuple[Parameter, ...]) -> int:
+    count = 0
+    for body in bodies:
+        try:
+            checked(body, constants)
+        except CompileError:
+            count += 1
+    return count
 
 
 def _check_fixed(weight: Term) -> None:

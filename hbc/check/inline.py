@@ -13,7 +13,10 @@ from hbc.check.terms import Declared, Signature, Term, Value, leaves
 from hbc.diagnostics import CompileError, Diagnostic, Span, error, suggestion
 from hbc.syntax import tree
 
-_NUMPY_HABITS = {"log": "ln", "maximum": "max", "minimum": "min", "arange": "range", "len": "rows", "pow": "^"}
+_ARITY_HINTS = {name: f'write `{name}("sa->s", x)`' for name in ("most", "least")}
+_ARITY_HINTS |= {name: f"`{name}(x)` has the shape of `x`; a scalar also fills a weight" for name in ("ones", "zeros")}
+_NUMPY_HABITS = {"argmin": "argmax(−x)", "onehot": "range(n) = i", "oneHot": "range(n) = i", "softmax": "softmaxRows"}
+_NUMPY_HABITS |= {"log": "ln", "maximum": "max", "minimum": "min", "arange": "range", "len": "rows", "pow": "^"}
 
 
 class Locals(NamedTuple):
@@ -204,6 +207,8 @@ class Inliner:
             raise error("E115", f"`{name}` is the value that an earlier line gave `{name[:-1]}`; none did", node.span)
         known = [*(entry.name for entry in frame.entries()), *frame.visible, *frame.scope.formulas, *ARITY]
         habit = f"did you mean `{_NUMPY_HABITS[name]}`?" if name in _NUMPY_HABITS else ""
+        if len(name) < 5 and all(letter in known for letter in name):
+            habit = f"a product needs its sign: `{' · '.join(name)}`"
         hint = habit or (missing_open(name) or suggestion(name, known) if len(self.errors) < 20 else "")
         raise error("E103", f"unknown name `{name}`", node.span, hint)
 
@@ -371,6 +376,5 @@ def _check_type(kind: tree.Type) -> None:
 def _check_arity(name: str, fewest: int, most: int, came: int, span: Span, hint: str = "") -> None:
     if not fewest <= came <= most:
         wanted = str(most) if fewest == most else f"{fewest} to {most}" if most < 10**6 else f"at least {fewest}"
-        if name in ("max", "min") and came == 1:
-            hint = f'reduce a tensor with `{"most" if name == "max" else "least"}("sa->s", x)`'
+        hint = _ARITY_HINTS.get(name, hint)
         raise error("E104", f"`{name}` takes {wanted} argument{'s' * (wanted != '1')}, but got {came}", span, hint)

@@ -20,7 +20,8 @@ SCALAR_FUNCTIONS = (
 _MANY = 10**9
 ARITY = (
     dict.fromkeys((*SCALAR_FUNCTIONS, "ones", "zeros", "rows", "cols", "range", "draw"), (1, 1))
-    | dict.fromkeys(("max", "min", "mod", "most", "least"), (2, 2))
+    | dict.fromkeys(("max", "min"), (1, 2))
+    | dict.fromkeys(("mod", "most", "least"), (2, 2))
     | dict.fromkeys(("where", "require", "converge"), (3, 3))
     | dict.fromkeys(("scan", "scanBack", "fold", "put"), (3, _MANY))
     | dict.fromkeys(("uniform", "normal"), (0, limits.RANK))
@@ -44,6 +45,9 @@ def call_primitive(inliner: Inliner, call: tree.Call, frame: Frame) -> Value:
             return _loop(inliner, call, frame)
         case "einsum" | "most" | "least":
             return make(name, tensors(arguments[1:]), _pattern(name, arguments[0], len(arguments) - 1))
+        case "max" | "min" if len(arguments) == 1:
+            # Of a vector only: over a batch of rows, one maximum of them all is never what was meant.
+            return make("most" if name == "max" else "least", tensors(arguments), Pattern("a->", ("a",), ""))
         case "require":
             message = _text(arguments[1], 'the second argument of `require` is a message in "quotes"')
             condition, value = inliner.tensor(arguments[0], frame), inliner.value(arguments[2], frame)

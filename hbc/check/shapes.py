@@ -251,7 +251,8 @@ class Shapes:
                 came = ", ".join(self.show(self[arg]) for arg in term.args)
                 cause = "has the wrong number of axes" if verdict is None else "gives a letter a second size"
                 message = f'"{pattern.text}" does not fit {came}: the operand "{"".join(axes)}" {cause}'
-                raise Mismatch("E203" if verdict is None else "E202", message)
+                hint = 'reduce a table with `most("sa->s", x)`, or `least`' * (term.op != "einsum")
+                raise Mismatch("E203" if verdict is None else "E202", message, hint)
         if sum(map(len, found.values())) > limits.EINSUM_AXES:
             raise Mismatch("E003", f"this pattern ranges over more than the limit of {limits.EINSUM_AXES} axes")
         self.variables[term] = found
@@ -302,6 +303,15 @@ class Shapes:
         if 1 in param.axes:
             return Mismatch("E202", message, _ONE_AT_A_TIME)
         return Mismatch("E202", message + f": {known[0]}" if known else message)
+
+    def on_fill(self, term: Term) -> Shape:
+        (like,) = term.args
+        if self.strict and not term.via and not self[like] and like.op in ("number", "constant", "named", "size"):
+            name = ("zeros", "ones")[term.attr]
+            raise Mismatch(
+                "E203", f"`{name}` copies a shape, but got a scalar", f"write `{name}(range(n))` for a vector"
+            )
+        return self.shapes[like]
 
     def on_named(self, term: Term) -> Shape:
         self.operands[term] = [self.variables[term.args[0]].get(term.attr, (ONE,))]
@@ -447,7 +457,6 @@ _RULES: dict[str, Callable[[Shapes, Term], Shape]] = {
     "require": lambda shapes, term: shapes.shapes[term.args[1]],
     "most": Shapes.on_einsum,
     "least": Shapes.on_einsum,
-    "fill": lambda shapes, term: shapes.shapes[term.args[0]],
     "argument": lambda shapes, term: shapes.operands[term.args[0]][term.attr],
     "carry": lambda shapes, term: shapes.carried.get(term, shapes.shapes[term.args[0]]),
     **dict.fromkeys(("range", "uniform", "normal"), Shapes.on_sized),

@@ -285,8 +285,9 @@ class ArrayWriter(Writer):
             return f"(not _has_nan({self.variable(body.args[0])}))"
         factors = factors_of(body) if op == "sum" else []
         self.may_warn |= op == "sum" and body.kind == "real"
-        if len(varying := [factor for factor in factors if factor.axes]) > 1 and not self.find(body):
-            letters = dict(zip(body.axes, ascii_letters))
+        varying = sorted((factor for factor in factors if factor.axes), key=lambda factor: -len(factor.axes))
+        if len(varying) > 1 and not self.find(body):
+            letters = dict(zip(dict.fromkeys(axis for factor in varying for axis in factor.axes), ascii_letters))
             spelled = ["".join(letters[axis] for axis in part.axes) for part in (*varying, node)]
             operands = [bare(self.number(factor, factor.axes, True)) for factor in varying]
             text = f'_contract("{",".join(spelled[:-1])}->{spelled[-1]}", {", ".join(operands)})'

@@ -15,8 +15,10 @@ from hbc.emit.writer import Names, as_tuple, bare, indented
 from hbc.ir.algebra import factors_of
 from hbc.ir.integers import TRUE, extent
 from hbc.ir.node import Complaint, Node
+from hbc.ir.sums import selection
 from hbc.optimise import Input, Routine
 from hbc.optimise.hopeful import hopeful
+from hbc.optimise.products import with_plain_products
 
 _ASSIGNMENT = re.compile(r"( *)(\w+) = (.*)")
 
@@ -63,6 +65,7 @@ def vectorised_kernel(routine: Routine, name: str, tables: dict[Node, str]) -> K
             lines[-1:-1] = [f"if {spoiled}:", *indented([f"return {fallback}({', '.join(inputs.values())})"])]
         return _function(name, ["@_quietly"] * body.may_warn, inputs, lines)
 
+    routine = with_plain_products(routine)
     quick = hopeful(routine)
     functions = [function(quick, name, f"{name}_exact"), function(routine, f"{name}_exact")] if quick else []
     return Kernel(name, "\n\n\n".join(functions) or function(routine, name), tuple(inputs), False)
@@ -147,14 +150,15 @@ def dense_products(routine: Routine) -> list[list[Node]]:
     found = []
     for node in routine.guards:
         if node.op == "reduce" and node.attr == "sum" and node.axes:
-            factors = [set(factor.axes) for factor in factors_of(node.args[0]) if factor.axes]
+            condition, value = selection("sum", node.args[0])
+            factors = [set(factor.axes) for factor in (condition, *factors_of(value)) if factor.axes]
             whole = set(node.args[0].axes)
             matrices = len(factors) > 1 and all(axes != whole for axes in factors)
             strided = len(factors) > 1 and not node.loops and any(axes != whole for axes in factors)
             sizes = [extent(axis) for axis in node.args[0].axes]
             gathers = any(
                 factor.op == "read" and any(i.op == "index" and i.axes for i in factor.args)
-                for factor in factors_of(node.args[0])
+                for factor in factors_of(value)
             )
             if (matrices or strided and not gathers) and all(size.op in ("input", "const") for size in sizes):
                 found.append(sizes)

@@ -20,7 +20,7 @@ class LoopWriter(Writer):
     """`fail` gives the statements for a failed check. Arrays whose sizes follow from `steady` inputs go to `setup`."""
 
     vectorised = False
-    reorders_sums = True
+    compiled = True
 
     def __init__(
         self,

@@ -50,7 +50,7 @@ def _in_place(routine: Routine) -> set[int]:
 
 
 class PlainWriter(NativeWriter):
-    reorders_sums = False
+    compiled = False
 
     def backwards(self, counter: str, length: str) -> list[str]:
         return Writer.backwards(self, counter, length)

@@ -9,16 +9,17 @@ from contextlib import contextmanager
 
 from hbc.emit.loops import WHOLE_TAG, LoopWriter
 from hbc.emit.writer import INDENT, INFIX, NUMPY_CALLS, bare, conditional
-from hbc.ir.algebra import compare, conjuncts, factors_of, position_of, read
-from hbc.ir.integers import ZERO, axis, cells, extent, flat, index
+from hbc.ir.algebra import add, compare, conjuncts, factors_of, mul, position_of, read
+from hbc.ir.integers import ZERO, axis, cells, const, extent, flat, index
 from hbc.ir.node import CHEAP_CALLS, LARGEST_SIZE, Node, make
+from hbc.ir.sums import selection
 from hbc.ir.tensors import table
 from hbc.optimise.guards import depth_of
 from hbc.optimise.reuse import sibling_scatters
 
 _STARTS = {"sum": "0.0", "max": "-np.inf", "min": "np.inf", "any": "False", "all": "True"}
 _ACCUMULATES = {"sum": "+", "any": "|", "all": "&"}
-_SLOW_OR_UNSAFE = re.compile(r"\[|\*\*|%|//|_uniform|np\.(?!float64|int64|inf|nan|floor)")
+_SLOW_OR_UNSAFE = re.compile(r"\[|\*\*|%|//|_uniform|_mod|np\.(?!float64|int64|inf|nan|floor)")
 
 
 def _is_given(node: Node) -> bool:
@@ -53,6 +54,8 @@ class ScalarWriter(LoopWriter):
             entry = self.value(read(table(node, node.axes), node.axes))
             self.storing.remove(node)
             return f"({entry} != 0)" if node.kind == "bool" else entry
+        if op == "mod" and node.kind == "real" and self.compiled:
+            return f"_mod({', '.join(bare(self.real(arg)) for arg in args)})"
         if op in INFIX:
             write = self.value if node.kind == "bool" else self.real if node.kind == "real" else self.numeric
             return "(" + f" {INFIX[op]} ".join(map(write, args)) + ")"
@@ -189,7 +192,12 @@ class ScalarWriter(LoopWriter):
                 x = self.variable(body)
                 self.emit(f"{total} = {self.chosen(self.beats(op, x, total, False), self.real(body), total)}")
                 self.emit(*[f"{unordered} |= {x} != {x}"] * bool(unordered))
-            elif op == "sum" and self.reorders_sums and extent(axes[-1]).op != "const" and len(factors_of(body)) > 1:
+            elif (
+                op == "sum"
+                and self.compiled
+                and extent(axes[-1]).op != "const"
+                and len(factors_of(selection(op, body)[1])) > 1
+            ):
                 self.emit(f"{total} = _add_in_any_order({total}, {bare(self.real(body))})")
             else:
                 write = self.value if op != "sum" else self.numeric if counts else self.real
@@ -236,5 +244,7 @@ class ScalarWriter(LoopWriter):
             yield
 
     def write_match(self, node: Node) -> str:
-        self.allocates = True
-        return f"_bins({', '.join(map(self.value, node.args))})"
+        slots = add(mul(const(8), cells(node.args[0].sizes)), const(4))
+        scratch = [self.allocated([slots], "owners", "int32"), self.allocated(node.sizes, "bins", "int64")]
+        self.emit(f"_bin({', '.join([*map(self.value, node.args), *scratch])})")
+        return scratch[1]

@@ -19,7 +19,7 @@ from hbc.ir.checks import check, guarded, hoisted
 from hbc.ir.inputs import Input, Inputs, Variant
 from hbc.ir.integers import FALSE, TRUE, UNIT, ZERO, as_size, axes_for, cells, const, flat, index, parts, valid
 from hbc.ir.node import LARGEST_SIZE, Complaint, Node, make, walk
-from hbc.ir.sums import contraction, reduction, replace, selection
+from hbc.ir.sums import contraction, reduction, replace, selection, solved
 from hbc.ir.tensors import Tensor, table, whole
 
 _BINARY: dict[str, Callable[[Node, Node], Node]] = {
@@ -193,7 +193,7 @@ class Lowering:
         places = [[axis for letter in letters for axis in axes[letter]] for letters in pattern.operands]
         factors = [self[arg].stretched((), place) for arg, place in zip(term.args, places)]
         summed = [axis for letter, group in axes.items() if letter not in pattern.output for axis in group]
-        if len(factors) > 1 and not any(selection("sum", factor)[0].axes for factor in factors):
+        if len(factors) > 1 and not any(map(_is_one_hot, factors)):
             # A dense product reads a weight's new value from memory, rather than working it out at each term.
             for k, arg in enumerate(map(unwrapped, term.args)):
                 if arg.op == "assign" and self.method.kind == "update" and len(factors[k].axes) > 1:
@@ -339,6 +339,10 @@ class Lowering:
         self.require(term, both(compare("lt", ZERO, total), compare("lt", total, const(math.inf))), message)
         threshold = mul(draws.uniform(term.attr.number, self.counters(term, shape)), total)
         return ZERO if last is ZERO else make("draw", (body, threshold, last), None, "int", (0, last.high))
+
+
+def _is_one_hot(factor: Node) -> bool:
+    return any(solved(term, axis) for term in algebra.conjuncts(selection("sum", factor)[0]) for axis in term.axes)
 
 
 def _rearranged(side: Term) -> set[Term]:

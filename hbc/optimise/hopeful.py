@@ -8,10 +8,9 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 
-from hbc.ir.algebra import both, compare, conjuncts, factors_of, mask, negation, product
-from hbc.ir.integers import ZERO
+from hbc.ir.algebra import conjuncts, factors_of, mask, product
 from hbc.ir.node import Node, make, walk, with_operands
-from hbc.optimise.guards import analyse
+from hbc.optimise.products import unimplied
 from hbc.optimise.routine import Routine
 
 # The operands through which NaN passes on.
@@ -26,7 +25,7 @@ _PASSING |= {"reduce": slice(1), "join": slice(3, None), "patch": slice(1, 2), "
 def hopeful(routine: Routine) -> Routine | None:
     if routine.updates or routine.method.kind == "constructor":
         return None
-    nodes = list(walk([*routine.checks, *routine.results]))
+    nodes = list(walk(routine.roots))
     carried: set[Node] = set()
     for node in nodes:
         if node.op == "carry" or (node.loops and not carried.isdisjoint(node.args)):
@@ -45,17 +44,14 @@ def hopeful(routine: Routine) -> Routine | None:
         checks, results = (tuple(new[root] for root in roots) for roots in (routine.checks, routine.results))
         seen = _looked_at(checks, results)
         if changed and not any(new[node] in seen for node in changed):
-            guards, uses = analyse([*checks, *results])
-            return routine._replace(checks=checks, results=results, guards=guards, uses=uses)
+            return routine.rewritten(new.__getitem__)
         candidates = {node for node in changed if new[node] not in seen}
     return None
 
 
 def _multiplied(node: Node, carried: Collection[Node]) -> Node | None:
-    condition, value = node.args
-    factors = factors_of(value)
-    implied = {negation(compare("eq", factor, ZERO)) for factor in factors}
-    rest = both(*(term for term in conjuncts(condition) if term not in implied))
+    value = node.args[1]
+    factors, rest = factors_of(value), unimplied(*node.args)
     # In a loop, the selection moves onto the factors that are known before the loop starts.
     late = [factor for factor in factors if factor in carried]
     if late and not any(term in carried for term in conjuncts(rest)):

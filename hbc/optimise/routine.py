@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 from hbc.check import Method, Model
@@ -42,6 +42,18 @@ class Routine(NamedTuple):
     uses: Counter[Node]
     origins: dict[Node, Term]
 
+    @property
+    def roots(self) -> list[Node]:
+        return _roots(self.checks, self.results, self.updates)
+
+    def rewritten(self, new: Callable[[Node], Node]) -> Routine:
+        """The routine with each of its roots replaced."""
+        checks, results = tuple(map(new, self.checks)), tuple(map(new, self.results))
+        updates = tuple(t._replace(old=t.old and new(t.old), new=new(t.new)) for t in self.updates)
+        guards, uses = analyse(_roots(checks, results, updates))
+        origins = {new(node): term for node, term in self.origins.items() if node in self.guards}
+        return self._replace(checks=checks, results=results, updates=updates, guards=guards, uses=uses, origins=origins)
+
     def steps(self) -> list[Step]:
         """How the weights are updated."""
         done = set(walk((*self.checks, *self.results)))
@@ -78,7 +90,7 @@ def specialise(
         for weight, new in updates
     ]
     checks, results = list(map(sparsifier, checks)), list(map(sparsifier, results))
-    roots = [*checks, *results, *(node for target in targets for node in (target.old, target.new) if node)]
+    roots = _roots(checks, results, targets)
     guards, uses = analyse(roots)
     inputs = [node.attr for node in walk(roots) if node.op in ("input", "array")]
     inputs += [Input("live", node.args[1].attr.name) for node in guards if node.op == "live"]
@@ -99,6 +111,10 @@ def traces_of(model: Model) -> frozenset[str]:
             lowering = Lowering(method, variants_of(method)[0], _never_empty(model))
             found |= {weight.attr.name for weight, new in _updates(lowering) if stays_sparse(weight, new)}
     return frozenset(found)
+
+
+def _roots(checks: Sequence[Node], results: Sequence[Node], updates: Sequence[Target]) -> list[Node]:
+    return [*checks, *results, *(node for target in updates for node in (target.old, target.new) if node)]
 
 
 def _never_empty(model: Model | None) -> frozenset[str]:

@@ -23,7 +23,13 @@ def stays_sparse(weight: Node, new: Node) -> bool:
     """Whether an update changes a weight all over, yet keeps its zeros zero away from a few cells: a trace."""
     if new.op != "table" or not new.args[0].axes:
         return False
-    default = split(new.args[0], new.args[1:])[0]
+    default, touched = split(new.args[0], new.args[1:])
+    places = walk(position for at in touched for position in at.coordinates)
+    # Cells that the model picks by itself are those of a ring buffer, which soon fills.
+    if touched and not any(
+        node.op == "uniform" or node.op in ("input", "array") and node.attr.role == "param" for node in places
+    ):
+        return False
     return default is not whole(weight).body and bool(default.axes) and is_zero(_without(default, weight))
 
 

@@ -107,8 +107,10 @@ def _contract(pattern: str, *operands: NDArray[Any]) -> Any:
     """A sum of products, through BLAS where that pays."""
     if len(operands) == 2:
         x, y = operands
-        if pattern in ("a,a->", "ab,b->a", "a,ab->b", "ab,bc->ac"):
+        if pattern in ("a,a->", "ab,b->a", "ab,bc->ac"):
             return x.dot(y)
+        if pattern == "ab,a->b":
+            return y.dot(x)
         if pattern == "abc,c->ab":
             return x.reshape(x.shape[0] * x.shape[1], len(y)).dot(y).reshape(x.shape[:2])
         if x.shape == y.shape and len(set(pattern[:-2].replace("->", ",").split(",")[:2])) == 1:

@@ -74,17 +74,27 @@ def _count(cells):
 
 @_native()
 @no_type_check
-def _bins(keys, probes, size, bins):
-    """Each probe's bin: itself in a small table; else the position of an equal key, or the last bin if none is."""
+def _mod(x, y):
+    """For whole numbers this formula is exact, and many times quicker than the remainder of floats."""
+    if x == np.floor(x) and y == np.floor(y) and abs(x) < 2.0**52 and 0 < y < 2.0**52:
+        return x - y * np.floor(x / y)
+    return x % y
+
+
+@_native(_nrt=False)
+@no_type_check
+def _bin(keys, probes, size, bins, owners, found):
+    """Finds each probe's bin: itself in a small table; else the position of an equal key, or the last bin."""
     if bins == size:
-        return probes
+        for sample in range(len(probes)):
+            found[sample] = probes[sample]
+        return
     bits = 2
     while 1 << bits < 4 * len(keys):
         bits += 1
-    owners, found = np.empty(1 << bits, np.int32), np.empty(len(probes), np.int64)
-    for slot in range(len(owners)):
+    for slot in range(1 << bits):
         owners[slot] = len(keys)
-    last, shift = _u(len(owners) - 1), _u(64 - bits)
+    last, shift = _u((1 << bits) - 1), _u(64 - bits)
     for position in range(len(keys) + (0 if probes is keys else len(probes))):
         inserting = position < len(keys)
         sample = _u(position if inserting else position - len(keys))
@@ -96,7 +106,6 @@ def _bins(keys, probes, size, bins):
             owners[at] = position
         if not inserting or probes is keys:
             found[sample] = owners[at]
-    return found
 
 
 def _live_cells(size: int) -> NDArray[np.int64]:

@@ -42,7 +42,12 @@ def times(costs: Iterable[Cost]) -> Cost:
 
 
 def shown(cost: Cost) -> str:
-    return f"O({' + '.join(sorted('·'.join(term) or '1' for term in cost))})"
+    return f"O({' + '.join(sorted(map(_product, cost)))})"
+
+
+def _product(term: Sequence[str]) -> str:
+    factors = (size + {1: "", 2: "²"}.get(power, f"^{power}") for size, power in Counter(term).items())
+    return "·".join(factors) or "1"
 
 
 class Costs:

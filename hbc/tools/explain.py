@@ -65,7 +65,7 @@ def _method(method: Method, owner: str, model: Model | None = None, traces: Coll
         for name, how in _writes(costs, costs.steps):
             writes[name][how] = None
         for item in work:
-            if any(covers(term, table) for term in item.cost for table in tables):
+            if any(_is_heavy(term, tables) for term in item.cost):
                 span = _origin(item.node, costs.routine)
                 span, known = heavy.get((span.source.path, span.line), (span, CONSTANT))
                 heavy[span.source.path, span.line] = span, plus([known, item.cost])
@@ -76,11 +76,18 @@ def _method(method: Method, owner: str, model: Model | None = None, traces: Coll
         yield _row("", f"  {span.line_text.strip()[:200]}")
 
 
+def _is_heavy(term: Sequence[str], tables: Sequence[Sequence[str]]) -> bool:
+    squared = len(set(term)) < len(term)
+    return squared or any(covers(term, table) for table in tables)
+
+
 def _tables(costs: Costs) -> list[tuple[str, ...]]:
     """The number of cells of each weight that the method uses, and of each matrix that it takes or gives."""
     arrays = [node for node in costs.routine.guards if node.op == "array"]
     tables = [node for node in arrays if node.attr.role == "weight" or len(node.sizes) > 1]
-    tables += [result for result in costs.routine.results if len(result.shape or ()) > 1]
+    # A matrix read from a weight may be just a row for each sample of a batch.
+    if not any(node.attr.role == "weight" for node in arrays):
+        tables += [result for result in costs.routine.results if len(result.shape or ()) > 1]
     return [term for table in tables for term in costs.cells(table) if term]
 
 

@@ -62,11 +62,23 @@ def test_work_on_a_whole_table_is_traced_to_its_line(run, write, statements, lin
         ("f(v: Tensor[S], i: Real) ↦ put(v, i, 0)", "O(S)"),
         ("f(x: Tensor[T, N]) ↦ scan((total, row) ↦ total + row, 0, x)", "O(N·T)"),
         ("f(v: Tensor[S], i: Tensor[T]) ↦ fold((w, k) ↦ put(w, k, w[k] + 1), v, i)", "O(S + T)"),
-        ('f(p: Tensor[S, S], v: Tensor[S]) ↦ converge(w ↦ einsum("st,t->s", p, w), v, 0.1)', "O(S·S·rounds)"),
+        ('f(p: Tensor[S, S], v: Tensor[S]) ↦ converge(w ↦ einsum("st,t->s", p, w), v, 0.1)', "O(S²·rounds)"),
     ],
 )
 def test_costs(run, write, function, cost):
     assert rows(run("explain", write("A.hb", f"fn {function}")), "A.f", "cost")[-1].partition(",")[0] == cost
+
+
+def test_a_row_for_each_sample_is_not_a_whole_table(run, write):
+    source = "open Models.QTable\nmodel M : QTable { def act(s, eps) ≔ exploring(q, eps)[s] }"
+    output = run("explain", write("M.hb", source))
+    assert rows(output, "M.act", "whole") == []
+    assert rows(output, "M.plan", "whole") != []
+
+
+def test_quadratic_work_is_traced_to_its_line(run, write):
+    source = 'fn f(x: Tensor[T]) ↦\n  let below ≔ einsum("ij->i", x[new, :] < x[:, new]) in\n  below + 1'
+    assert rows(run("explain", write("A.hb", source)), "A.f", "whole") == ["O(T²) at A.hb:2"]
 
 
 def test_every_shipped_file_is_explained(run):

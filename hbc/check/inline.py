@@ -243,6 +243,9 @@ class Inliner:
         if isinstance(node, tree.Formula):
             fewest = max((k + 1 for k, param in enumerate(node.params) if param.default is None), default=0)
             listed = f"{name}({', '.join(param.name for param in node.params)})" if node.params else ""
+            if definition.scope is self.home and caller.scope is not self.home:
+                inherited = next(iter(self.active.values()), "update")
+                span, listed = node.name.span, f"the inherited `{inherited}` calls it so: match that, or replace both"
             _check_arity(name, fewest, len(node.params), len(arguments), span, listed)
         if id(node) in self.active:
             cycle = " → ".join([*list(self.active.values())[list(self.active).index(id(node)) :], name])

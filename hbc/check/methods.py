@@ -131,7 +131,8 @@ def checked(body: Body, constants: tuple[Parameter, ...] = ()) -> tuple[Method, 
     untyped = [param.name for param in params if param.name not in body.declared]
     search = Search("param", untyped, lambda shapes: Shapes(terms, shapes, known).run(), outputs)
     inferred = search.infer(body.declared if params else {})
-    outcome = Shapes(terms, inferred.shapes, known, strict=True).run(keep_going=True)
+    in_order = {param.name: inferred.shapes.get(param.name, ()) for param in params}
+    outcome = Shapes(terms, in_order, known, strict=True).run(keep_going=True)
     if outcome.errors:
         raise CompileError(*outcome.errors)
     signature = parameters(body, params, inferred, outcome)

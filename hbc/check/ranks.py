@@ -85,6 +85,12 @@ class Search:
             changes.append({name: raised[name] for name in tensors if self.demanded[name].open_ended})
         for change in filter(None, changes):
             after = self.run(shapes | change)
+            if (
+                failed.op == "put"
+                and failed in after.shapes
+                and set(after.equations.resolved(after.operands[failed][1])) & set(after[failed])
+            ):
+                continue  # A row where one value belongs is a slip, not a batch that happens to be as long.
             if after.failed is None or after.terms.index(after.failed) > after.terms.index(failed):
                 self.demanded |= {name: Demand(len(shape), True) for name, shape in change.items()}
                 yield shapes | change

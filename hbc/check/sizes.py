@@ -61,7 +61,10 @@ ONE = Size(1, broadcasts=True)
 
 
 def _shown(unknown: Unknown) -> str:
-    return " ".join(unknown.term.span.text.split())[:40] if unknown.term else unknown.name
+    if unknown.term is None:
+        return unknown.name
+    name: str = unknown.term.attr if unknown.term.op == "param" else unknown.term.name
+    return name or " ".join(unknown.term.span.text.split())[:40]
 
 
 def size_of(unknown: Unknown) -> Size:

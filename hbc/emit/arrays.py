@@ -193,6 +193,10 @@ class ArrayWriter(Writer):
 
     write_mask = write_within = write_select
 
+    def write_absent(self, node: Node) -> str:
+        zeros = f"np.zeros({self.shape_over(node.axes)}, np.{_DTYPES[node.kind]})"
+        return zeros if node.axes else f"{zeros}.item()"
+
     def write_join(self, node: Node) -> str:
         position, *lengths, x, y = node.args
         (axis,) = position.axes

@@ -107,6 +107,9 @@ class ScalarWriter(LoopWriter):
 
     write_mask = write_within = write_select
 
+    def write_absent(self, node: Node) -> str:
+        return "0.0" if node.kind == "real" else "0"
+
     def write_join(self, node: Node) -> str:
         position, first, _, x, y = node.args
         # Each part is read under its own test, which lets LLVM drop the clamp on its index.

@@ -30,6 +30,7 @@ Arrays that the optimiser introduces
   live(base, trace, value, cell)    base, with value at each cell where the trace is not zero
   normal(x)                         x, or 0 in place of a subnormal x
   within(c, read)                   the read if c, which says that its array is not empty; else 0
+  absent(axes…)                     0 at each position, in place of a read of what is known to be empty
   choose(c, x, y)
   scatter(value, cell, axes…)       the sum, max or min (in attr) of the values that fall in each cell
   match(keys, probes, size, bins)   for each probe, the bin that the equal keys share

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
 
-from hbc.ir.algebra import both, compare, is_zero, read, select
+from hbc.ir.algebra import both, compare, is_zero, read, select, truth
 from hbc.ir.integers import FALSE, TRUE, ZERO, axis, cells, extent, flat, parts
 from hbc.ir.node import Node, make, walk, with_operands
 from hbc.ir.sums import replace, substitute
@@ -60,6 +60,8 @@ class Sparsifier:
         if node.op == "mask" and (total := without_idle_mask(node)):
             return self(total)
         if node.op == "read" and (exists := self.exists(node.args[1:])) is not TRUE:
+            if exists is FALSE:
+                return make("absent", node.axes, None, node.kind, (0, 0))
             return make("within", (self(exists), self.inside(node)), None, node.kind, (min(node.low, 0), node.high))
         return self.inside(node)
 
@@ -94,8 +96,9 @@ class Sparsifier:
         base = self.inside(live or base) if live or base.op == "table" else self(base)
         patches = []
         for at in touched:
-            where = self.exists(at.coordinates), value_at(body, axes, at), flat(at.coordinates, node.sizes)
-            patches.append(self(make("patch", (*where, *at.axes))))
+            if (exists := self.exists(at.coordinates)) is not FALSE:
+                where = exists, value_at(body, axes, at), flat(at.coordinates, node.sizes)
+                patches.append(self(make("patch", (*where, *at.axes))))
         self.order = outer
         return make("update", (base, *patches), shape=base.shape) if patches else base
 
@@ -122,8 +125,7 @@ class Sparsifier:
                 value = substitute(default, dict(zip(axes, at)))
                 if trace is weight:
                     value = make("normal", (value,))
-                value = select(
-                    compare("eq", read(trace, at), ZERO), ZERO if trace is weight else read(weight, at), value
-                )
+                if _may_spoil_zeros(default, (old, whole(trace).body)):
+                    value = select(truth(read(trace, at)), value, ZERO if trace is weight else read(weight, at))
                 return make("live", (weight, trace, value, cell), shape=weight.shape)
         return None

@@ -25,6 +25,11 @@ FOUND = {
         "(j: Tensor[S], i: Tensor[A], x: Tensor[A]) ↦ let t ≔ put(x, i, x) in where((j ≥ 0) · (j < A), t[j], 7)",
         ([0, 0], [], []),
     ),
+    "a one-hot that is known to be empty": ("(i: Tensor[A]) ↦ range(A − 1)[new, :] = i[:, new]", (0,)),
+    "a gather from what is known to be empty": (
+        "(x: Tensor[2, 3], i: Tensor[N], j: Real) ↦ where(i[:, new], x[2:][j][new, :] + x[2:][i] + [][i][:, new], 1)",
+        (ones((2, 3)), [0, 0], 0),
+    ),
     "two results": ("(x: Tensor[A, N], y: Tensor[A]) ↦ (x, y)", ([[1, 2]], [3])),
     "a gather from a sliced concat": (
         '(x: Tensor[3], y: Tensor[A, 3], i: Tensor[A]) ↦ einsum("ai,ai->a", concat(x, y)[:A], marked(range(3), i))',
@@ -83,6 +88,7 @@ FOUND = {
 }
 
 
+@pytest.mark.usefixtures("bounds_checked")
 @pytest.mark.parametrize("name", FOUND)
 def test_agrees_with_the_oracle(compiled, name):
     definition, arguments = FOUND[name]

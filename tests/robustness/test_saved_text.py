@@ -2,13 +2,17 @@
 
 import ast
 import builtins
+import copy
 import keyword
 import unicodedata
 
 import pytest
+from conftest import compile_text
 
 import hbc
+from hbc import limits
 from hbc.check.names import python_name
+from hbc.check.names import class_name, python_name
 from hbc.diagnostics import CompileError
 
 SOURCE = """open Prelude.LinearAlgebra
@@ -37,6 +41,7 @@ SAVED = {
     "a word processor's quotes": SOURCE.replace('"i->"', "“i->”").replace("′", "’"),
     "ASCII": SOURCE.replace("≔", ":=").replace("↦", "|->").replace("·", "*").replace("−", "-").replace("′", "'"),
 }
+TAKEN = ["np", "self", "lambda", "float", "range", "type", "math", "int", "property", "tuple", "None", "numba"]
 AWKWARD = ['"""', "\\", '\\"', 'a"', "'''", '"""; 1 / 0; """', "\\N{", "{{ 1 / 0 }} {% if %}", "<b>&", "\x0c\x1b\x1c"]
 
 
@@ -93,13 +98,34 @@ def _names_in_use():
     return sorted(names - set(taken.split()))
 
 
-def _apart(names, spelling):
-    return list({spelling(name): name for name in names}.values())
-
-
-def test_any_name_works_as_a_parameter(compiled):
-    names = _apart([name for name in _names_in_use() if name not in ("where", "einsum")], python_name)
-    body = 'let y ≔ where({0} > 0, {0}, −1) in einsum("i->", y) + y[0]'
-    source = "".join(f"fn zz{k}({name}: Tensor[Z]) ↦ {body.format(name)}\n" for k, name in enumerate(names))
-    owner = compiled(source, "Params").Params
+def test_any_name_works_as_a_parameter():
+    names = [name for name in _names_in_use() if name not in ("where", "einsum")]
+    body = 'let zy ≔ where({0} > 0, {0}, −1) in einsum("i->", zy) + zy[0]'
+    source = "".join(f"fn zz{k}({name}: Tensor[ZZ]) ↦ {body.format(name)}\n" for k, name in enumerate(names))
+    owner = compile_text(source, "numpy").Program
     assert [name for k, name in enumerate(names) if getattr(owner, f"zz{k}")([2, 0, 3]) != 6] == []
+
+
+def test_any_name_works_in_a_let(compiled):
+    names = [name for name in _names_in_use() if name.islower()][: limits.NESTING - 10]
+    lets = "".join(f"let {name} ≔ {before} · 0.5 + 1 in " for before, name in zip(["zx", *names], names))
+    assert compiled(f"fn f(zx: Tensor[ZZ]) ↦ {lets}{names[-1]}[1] + zx[0]").Program.f([1, 2]) == 3
+
+
+@pytest.mark.parametrize("turn", range(len(TAKEN)))
+def test_python_s_names_work_in_every_role(turn):
+    names = TAKEN[turn:] + TAKEN[:turn]
+    model, size, weight, update, query, given, function, file = names[:8]
+    source = f"""
+    fn {function}({given}: Tensor[{size}]) ↦ {given} · {size}
+    model {model}({size}) : Learner {{
+      weight {weight} : Tensor[{size}] from 1
+      def {update}({given}: Real) {{ {weight} ≔ put({weight}, {given}, 5) }}
+      def {query} ≔ {weight}[2]
+    }}"""
+    module = compile_text(source, "numpy" if turn % 6 else "numba", file)
+    assert getattr(getattr(module, class_name(file)), python_name(function))([1, 2]).tolist() == [2, 4]
+    instance = getattr(module, class_name(model))(**{python_name(size): 3})
+    getattr(instance, python_name(update))(**{python_name(given): 2})
+    assert getattr(instance, python_name(query))() == 5
+    assert getattr(copy.copy(instance), python_name(weight)).tolist() == [1, 1, 5]

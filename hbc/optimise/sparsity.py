@@ -37,6 +37,12 @@ def _without(body: Node, trace: Node) -> Node:
     return replace(body, {whole(trace).body: FALSE}, is_elementwise)
 
 
+def _may_spoil_zeros(body: Node, own: Collection[Node]) -> bool:
+    """Whether a pass over all cells could meet 0·∞ or 0/0 where a pass over the live ones would not look."""
+    varying = [node for node in walk([body], is_elementwise) if node.axes]
+    return any(node.op == "div" or not (is_elementwise(node) or node in own) for node in varying)
+
+
 class Sparsifier:
     """`traces` are the weights that keep a set of live cells; `safe` are indices whose range has been checked."""
 

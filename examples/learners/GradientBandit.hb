@@ -5,7 +5,7 @@ open Prelude.Policies
 
 -- Probabilities in proportion to exp(h). Taking off the largest entry changes nothing, and prevents overflow.
 def chances(h) ≔
-  let e ≔ exp(h − most("a->", h)) in
+  let e ≔ exp(h − max(h)) in
   e / sum(e)
 example chances([1000, 1000 + ln(3)]) = [0.25, 0.75]
 

@@ -2,87 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import count
 from typing import NamedTuple
 
-from hbc.check import Method, Model, Parameter
+from hbc.check import Method, Model
 from hbc.check.names import python_name
-from hbc.check.sizes import ONE, Shape, Size
+from hbc.check.sizes import ONE, Shape
 from hbc.check.terms import Term, Value
 from hbc.emit.kernels import Kernel, dense_products, native_kernel, plain_kernel, vectorised_kernel
+from hbc.emit.signatures import Sizes, attribute, param_spec
 from hbc.emit.writer import Names, as_tuple, indented
 from hbc.ir.node import Node
-from hbc.optimise import Input, Routine, Variant
+from hbc.optimise import Input, Routine, Variant, presuming_indices, specialise, variants_of
 
 # Below this many multiplications, a native loop beats the call to BLAS.
 _BLAS_FROM = 2**15
-_ONE_AT_A_TIME = "this method takes transitions one at a time, since each step builds on the one before"
-
-
-def attribute(role: str, name: str) -> str:
-    return f"self._{role}_{python_name(name)}"
-
-
-def axis_spec(size: Size) -> object:
-    """A size as the generated file's `_Param` states it."""
-    if size.bare:
-        return "..." * size.is_bundle + size.bare.name
-    if not size.unknowns:
-        return size.constant
-    return {unknown.name: factor for unknown, factor in size.unknowns} | {"": size.constant}
-
-
-def param_spec(param: Parameter, single: bool, least: int | None = None) -> str:
-    parts = [repr(python_name(param.name))] + [repr(tuple(map(axis_spec, param.shape)))] * bool(param.shape)
-    parts += [f"size={param.name!r}, least={least}"] * (least is not None)
-    parts += ["single=True"] * (param.shape == (ONE,) or single and (param.optional or not param.shape))
-    why = param.pinned or _ONE_AT_A_TIME * (param.shape[:1] == (ONE,))
-    return f"_Param({', '.join(parts + [f'why={why!r}'] * bool(why))})"
-
-
-class Sizes:
-    """Expressions for a call's unknown sizes, read off its arguments' shapes."""
-
-    def __init__(self, model: Model | None) -> None:
-        self.known: dict[str, str] = {}
-        for constant in model.params if model else ():
-            self.known |= {u.name: f"self._sizes[{u.name!r}]" for size in constant.shape for u, _ in size.unknowns}
-        self.known |= {c.name: attribute("given", c.name) for c in (model.params if model else ()) if c.whole}
-
-    def sum_of(self, size: Size) -> str:
-        terms = [f"{factor} * " * (factor != 1) + self.known.get(u.name, "1") for u, factor in size.unknowns]
-        return " + ".join(terms + [str(size.constant)] * (bool(size.constant) or not terms))
-
-    def spelled(self, shape: Shape) -> str:
-        """The shape that callers see, with bundles unfolded."""
-        names = [size.bare.name if size.bare and size.is_bundle else None for size in shape]
-        return as_tuple(
-            [f"*{self.known.get(name, '()')}" if name else self.sum_of(size) for name, size in zip(names, shape)]
-        )
-
-    def count(self, size: Size) -> str:
-        return (
-            f"_product({self.known.get(size.bare.name, '()')})" if size.bare and size.is_bundle else self.sum_of(size)
-        )
-
-    def learn(self, name: str, shape: Shape) -> list[str]:
-        """Takes sizes from an argument. Gives the tests that must pass before they are read."""
-        bundled = next((k for k, size in enumerate(shape) if size.is_bundle), None)
-        before = len(self.known)
-        for position, size in enumerate(shape):
-            missing = [(unknown, factor) for unknown, factor in size.unknowns if unknown.name not in self.known]
-            if len(missing) == 1 and missing[0][1] == 1:
-                at = position if bundled is None or position < bundled else position - len(shape)
-                text = f"{name}.shape[{at}]"
-                if position == bundled:
-                    text = f"{name}.shape[{position or ''}:{at + 1 or ''}]".removesuffix("[:]")
-                elif not size.bare:
-                    text = (
-                        f"({text} - ({self.sum_of(size._replace(unknowns=tuple(set(size.unknowns) - set(missing))))}))"
-                    )
-                self.known[missing[0][0].name] = text
-        rank = f"{name}.ndim == {len(shape)}" if bundled is None else f"{name}.ndim >= {len(shape) - 1}"
-        return [rank] * (len(self.known) > before)
 
 
 class Call(NamedTuple):
@@ -91,17 +26,31 @@ class Call(NamedTuple):
     body: list[str]
     definitions: list[str]
     returns: str
+    inputs: set[Input]
 
 
 class Caller:
-    def __init__(self, method: Method, model: Model | None, stem: str, native: bool, tables: dict[Node, str]) -> None:
+    def __init__(
+        self,
+        method: Method,
+        model: Model | None,
+        traces: Sequence[str],
+        stem: str,
+        native: bool,
+        tables: dict[Node, str],
+    ) -> None:
+        self.traces = traces
         self.method, self.model, self.stem, self.native, self.tables = method, model, stem, native, tables
         self.params = {param.name: param for param in method.params}
         self.definitions: list[str] = []
         self.locals = Names("_")
 
-    def call(self, routines: Sequence[Routine], itself: str) -> Call:
+    def specialised(self, variant: Variant) -> Routine:
+        return specialise(self.method, variant, self.model, self.traces)
+
+    def call(self, itself: str) -> Call:
         """`itself` is how the method calls itself again, once its arguments are normalised."""
+        routines = [self.specialised(variant) for variant in variants_of(self.method)]
         body: list[str] = []
         self.whole_results = [
             all(r.results[k].kind == "int" for r in routines) for k in range(len(routines[0].results))
@@ -134,7 +83,8 @@ class Caller:
             body.append(again if self.method.kind == "update" else f"return {again}")
         elif self.method.kind == "update":
             body.pop()
-        return Call(body, self.definitions, self.annotation(self.method.result, routines, iter(range(10**6))))
+        returns = self.annotation(self.method.result, routines, count())
+        return Call(body, self.definitions, returns, {source for routine in routines for source in routine.inputs})
 
     def tests(self, variant: Variant, sizes: Sizes) -> list[str]:
         ready = "_is_apart" if self.method.kind == "update" else "_is_ready"
@@ -160,6 +110,10 @@ class Caller:
         if not self.native:
             plain = plain_kernel(routine, f"{name}_short", self.tables)
             short = self.invocation(routine, plain, sizes, may_decline=True) if plain else []
+            if presumed := presuming_indices(routine):
+                quick = vectorised_kernel(self.specialised(presumed), f"{name}_in_range", self.tables)
+                # A refusal changes nothing, so the general kernel can start again.
+                short += ["try:", *indented(self.invocation(routine, quick, sizes)), "except _Refusal:", "    pass"]
             return short + self.invocation(routine, vectorised_kernel(routine, name, self.tables), sizes)
         lines = []
         products = [" * ".join(self.size(size, sizes) for size in found) for found in dense_products(routine)]
@@ -234,12 +188,12 @@ class Caller:
         lines.append("return" if self.method.kind == "update" else f"return {_nested(self.method.result, values)}")
         return [call, "if _status >= 0:", *indented(lines)] if may_decline else [call, *lines]
 
-    def annotation(self, value: Value, routines: Sequence[Routine], positions: object) -> str:
+    def annotation(self, value: Value, routines: Sequence[Routine], positions: Iterator[int]) -> str:
         if self.method.kind == "update":
             return "None"
         if not isinstance(value, Term):
             return f"tuple[{', '.join(self.annotation(item, routines, positions) for item in value)}]"
-        position = next(positions)  # type: ignore[call-overload]
+        position = next(positions)
         fixed = [any(not size.is_bundle for size in routine.shapes[position]) for routine in routines]
         if all(fixed):
             return "NDArray[np.float64]"

@@ -14,9 +14,10 @@ from hbc.check import Method, Model, Parameter, Program
 from hbc.check.names import class_name, python_name
 from hbc.check.program import Literals
 from hbc.check.sizes import shown
-from hbc.emit.calls import Caller, attribute, param_spec
+from hbc.emit.calls import Caller
 from hbc.emit.kernels import vectorised_kernel
 from hbc.emit.runtime import support_for
+from hbc.emit.signatures import attribute, param_spec
 from hbc.emit.writer import Names, as_tuple, bare, indented, number
 from hbc.ir.integers import const
 from hbc.ir.node import Node
@@ -109,14 +110,13 @@ class _Module:
 
     def function(self, method: Method, model: Model | None, owner: str, traces: Sequence[str]) -> Function:
         name = python_name(method.name)
-        routines = [specialise(method, variant, model, traces) for variant in variants_of(method)]
-        self.used.update(source for routine in routines for source in routine.inputs)
-        caller = Caller(method, model, self.stems.fresh(f"{owner}_{name}"), self.native, self.tables)
+        caller = Caller(method, model, traces, self.stems.fresh(f"{owner}_{name}"), self.native, self.tables)
         if model is None and owner in map(python_name, (param.name for param in method.params)):
             self.definitions.append(f"_{owner}_class = {owner}")
             owner = f"_{owner}_class"
-        call = caller.call(routines, f"{'self' if model else owner}.{name}")
+        call = caller.call(f"{'self' if model else owner}.{name}")
         self.definitions += call.definitions
+        self.used |= call.inputs
         body = "\n".join(call.body).split("\n")
         return Function(
             name, _signature(method.params), call.returns, _documented(method, method.params), body, not model
@@ -204,7 +204,7 @@ class _Module:
 # Rules of style that do not suit a formula: `x != x` tests for NaN, Python's max drops NaN, and so on.
 _UNSTYLED = (
     "B007, E501, E741, E742, E743, F841, FURB136, PIE808, PLR0124, PLR0133, PLR1716, PLR1730, RUF034, RUF046, RUF100, "
-    "SIM102, SIM108, SIM201, SIM202, SIM208, SIM210, SIM211, SIM212, SIM222, SIM223, SIM300, UP018, UP034"
+    "S110, SIM102, SIM105, SIM108, SIM201, SIM202, SIM208, SIM210, SIM211, SIM212, SIM222, SIM223, SIM300, UP018, UP034"
 )
 
 

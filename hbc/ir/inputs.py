@@ -44,7 +44,7 @@ class Variant(NamedTuple):
     `scalars` come as numbers, and `strided` ones as a number or an array. `fixed` gives the value of scalar parameters
     and of unknown sizes. `indices` are integers already known to lie below a bound: a number, or the name of one of
     the model's parameters. `flags` are booleans. Unless `atomic`, a failed check may leave weights half updated, and
-    NaN is let in.
+    NaN is let in. A call is refused unless each `presumed` parameter holds indices below the size beside it.
     """
 
     scalars: frozenset[str] = frozenset()
@@ -53,6 +53,7 @@ class Variant(NamedTuple):
     indices: Mapping[str, int | str] = _NOTHING
     flags: frozenset[str] = frozenset()
     atomic: bool = True
+    presumed: tuple[tuple[str, Node], ...] = ()
 
 
 KEY = make("input", (), Input("key"), "int")

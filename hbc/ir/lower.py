@@ -145,7 +145,11 @@ class Lowering:
 
     def on_param(self, term: Term, shape: tuple[Node, ...]) -> Node:
         params = self.inputs.params if term.op == "param" else self.inputs.constants
-        return self.inputs.tensor(term.op, params[term.attr], shape).body
+        body = self.inputs.tensor(term.op, params[term.attr], shape).body
+        if term.op == "param" and (size := dict(self.variant.presumed).get(term.attr)):
+            self.require(term, valid(body, size), "is not an index")
+            return index(body, size)
+        return body
 
     on_constant = on_param
 

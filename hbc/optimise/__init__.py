@@ -1,7 +1,7 @@
 """Stage 4: which cells each formula really touches, and the order in which to update them in place."""
 
 from hbc.ir.inputs import Input, Variant
-from hbc.optimise.routine import Routine, specialise, traces_of
+from hbc.optimise.routine import Routine, presuming_indices, specialise, traces_of
 from hbc.optimise.variants import variants_of
 
-__all__ = ["Input", "Routine", "Variant", "specialise", "traces_of", "variants_of"]
+__all__ = ["Input", "Routine", "Variant", "presuming_indices", "specialise", "traces_of", "variants_of"]

@@ -102,6 +102,18 @@ def specialise(
     return Routine(method, variant, *parts)
 
 
+def presuming_indices(routine: Routine) -> Variant | None:
+    """A user's own one-hot gives zeros for a value out of range, which is rare: the variant that has no such values."""
+    checked = {item.args[0] for item in routine.checks}
+    presumed: dict[str, Node] = {}
+    for node in routine.guards:
+        if node.op == "valid" and node not in checked and node.args[1].op in ("input", "const"):
+            array = node.args[0].args[0] if node.args[0].op == "read" else node
+            if array.op == "array" and array.attr.role == "param" and array.attr.name not in routine.variant.strided:
+                presumed.setdefault(array.attr.name, node.args[1])
+    return routine.variant._replace(presumed=tuple(presumed.items())) if presumed else None
+
+
 @deep
 def traces_of(model: Model) -> frozenset[str]:
     """The weights that some update decays while they stay mostly zero."""

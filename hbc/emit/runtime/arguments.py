@@ -35,6 +35,9 @@ _float: Callable[[Any], float] = float
 _integer = int
 
 
+_Refusal = ValueError
+
+
 _inf = math.inf
 
 

@@ -1,0 +1,76 @@
+"""How generated code states its parameters' shapes, and reads sizes off its arguments."""
+
+from __future__ import annotations
+
+from hbc.check import Model, Parameter
+from hbc.check.names import python_name
+from hbc.check.sizes import ONE, Shape, Size
+from hbc.emit.writer import as_tuple
+
+_ONE_AT_A_TIME = "this method takes transitions one at a time, since each step builds on the one before"
+
+
+def attribute(role: str, name: str) -> str:
+    return f"self._{role}_{python_name(name)}"
+
+
+def axis_spec(size: Size) -> object:
+    """A size as the generated file's `_Param` states it."""
+    if size.bare:
+        return "..." * size.is_bundle + size.bare.name
+    if not size.unknowns:
+        return size.constant
+    return {unknown.name: factor for unknown, factor in size.unknowns} | {"": size.constant}
+
+
+def param_spec(param: Parameter, single: bool, least: int | None = None) -> str:
+    parts = [repr(python_name(param.name))] + [repr(tuple(map(axis_spec, param.shape)))] * bool(param.shape)
+    parts += [f"size={param.name!r}, least={least}"] * (least is not None)
+    parts += ["single=True"] * (param.shape == (ONE,) or single and (param.optional or not param.shape))
+    why = param.pinned or _ONE_AT_A_TIME * (param.shape[:1] == (ONE,))
+    return f"_Param({', '.join(parts + [f'why={why!r}'] * bool(why))})"
+
+
+class Sizes:
+    """Expressions for a call's unknown sizes, read off its arguments' shapes."""
+
+    def __init__(self, model: Model | None) -> None:
+        self.known: dict[str, str] = {}
+        for constant in model.params if model else ():
+            self.known |= {u.name: f"self._sizes[{u.name!r}]" for size in constant.shape for u, _ in size.unknowns}
+        self.known |= {c.name: attribute("given", c.name) for c in (model.params if model else ()) if c.whole}
+
+    def sum_of(self, size: Size) -> str:
+        terms = [f"{factor} * " * (factor != 1) + self.known.get(u.name, "1") for u, factor in size.unknowns]
+        return " + ".join(terms + [str(size.constant)] * (bool(size.constant) or not terms))
+
+    def spelled(self, shape: Shape) -> str:
+        """The shape that callers see, with bundles unfolded."""
+        names = [size.bare.name if size.bare and size.is_bundle else None for size in shape]
+        return as_tuple(
+            [f"*{self.known.get(name, '()')}" if name else self.sum_of(size) for name, size in zip(names, shape)]
+        )
+
+    def count(self, size: Size) -> str:
+        return (
+            f"_product({self.known.get(size.bare.name, '()')})" if size.bare and size.is_bundle else self.sum_of(size)
+        )
+
+    def learn(self, name: str, shape: Shape) -> list[str]:
+        """Takes sizes from an argument. Gives the tests that must pass before they are read."""
+        bundled = next((k for k, size in enumerate(shape) if size.is_bundle), None)
+        before = len(self.known)
+        for position, size in enumerate(shape):
+            missing = [(unknown, factor) for unknown, factor in size.unknowns if unknown.name not in self.known]
+            if len(missing) == 1 and missing[0][1] == 1:
+                at = position if bundled is None or position < bundled else position - len(shape)
+                text = f"{name}.shape[{at}]"
+                if position == bundled:
+                    text = f"{name}.shape[{position or ''}:{at + 1 or ''}]".removesuffix("[:]")
+                elif not size.bare:
+                    text = (
+                        f"({text} - ({self.sum_of(size._replace(unknowns=tuple(set(size.unknowns) - set(missing))))}))"
+                    )
+                self.known[missing[0][0].name] = text
+        rank = f"{name}.ndim == {len(shape)}" if bundled is None else f"{name}.ndim >= {len(shape) - 1}"
+        return [rank] * (len(self.known) > before)

@@ -141,8 +141,6 @@ class VectorWriter(ArrayWriter):
             and self.find(body) not in self.views
             and self.home(body) is self.block
         )
-        if fresh and len(axes) == 1 and body.kind == "real" and body.op in ("add", "sub", "mul", "div"):
-            return text
         return (
             f"np.ascontiguousarray({bare(text)}, np.float64)"
             if fresh

@@ -85,6 +85,8 @@ def sweep(
         finally:
             if store:
                 store.save()
+    if store and harvest.failed.any():
+        store.discard()  # The same sweep would fail again.
     experiment.raise_failure(harvest)
     results = Sweep(experiment.records(harvest), resumed)
     if store and out:

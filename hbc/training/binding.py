@@ -11,6 +11,7 @@ from hbc.check import Method, Parameter
 from hbc.check.terms import Term, leaves, structure
 from hbc.diagnostics import HbcError, suggestion
 from hbc.training.grid import ENV
+from hbc.training.logs import column_named
 from hbc.training.parts import Part, part_of
 from hbc.training.settings import Setting, listed
 
@@ -151,11 +152,10 @@ class Binding:
         if results and not _gives(method, results, rank):
             expected = {
                 "step": "three numbers: (next state, reward, done)",
-                "act": "a vector with a weight for each action",
+                "act": "a vector with each action's probability, such as `greedyOf(q)[s]`, not an action",
             }
-            hint = " Type the state as `s: Real`." * any(p.name == "s" and p.shape != () for p in method.params)
             shapes = ("a number", "a vector", "a table of states × actions")
-            raise HbcError(f"{method.span!r}: `{name}` must give {expected.get(name, shapes[rank])}.{hint}")
+            raise HbcError(f"{method.span!r}: `{name}` must give {expected.get(name, shapes[rank])}.")
         self.calls[f"{role}.{name}"] = self._call(role, method, offered)
 
     def _call(self, role: Role, method: Method, offered: Collection[str], trail: tuple[Method, ...] = ()) -> Call:
@@ -179,7 +179,9 @@ class Binding:
             elif role == "trainer":
                 raise HbcError(f"The measure `error` needs the query `{name}`, which {self.parts[other].name} lacks.")
             elif not isinstance(param.default, tuple):
-                self._add_setting(setting, param, self._why_needed(role, method, offered, bool(trail)))
+                self._add_setting(
+                    setting, param, self._why_needed(role, method, offered, bool(trail)) + _meant(name, offered)
+                )
                 arguments[name] = Given(setting)
         return Call(role, method, arguments)
 
@@ -188,7 +190,7 @@ class Binding:
             lack = (
                 "a log has states only"
                 if self.kind == "log"
-                else "the environment has no `observe(s)` to give features"
+                else "the environment has no `observe`, such as `def observe(s: Real) ≔ range(states) = s`"
             )
         elif param.name == "mask" and not self.masked and param.default is None:
             return True  # Every action is legal.
@@ -258,15 +260,18 @@ class Binding:
         return self._call("trainer", method, ("exact", "reachable"), (method,))
 
 
+def _meant(name: str, offered: Collection[str]) -> str:
+    column = column_named(name)
+    return f" Did you mean `{column}`?" if column in offered else ""
+
+
 def _gives(method: Method, results: str, rank: int) -> bool:
     """Whether the results can have that rank when a step's values are single: a batch of one counts as a number."""
     batches = {size for param in method.params if param.name in STEP_VALUES[:-2] for size in param.shape}
 
     def fits(term: Term) -> bool:
         shape = method.shapes[term]
-        return (
-            len([size for size in shape if not (size in batches or size.broadcasts or size.is_bundle)]) == rank
-            or len(shape) == rank
-        )
+        own = [size for size in shape if size not in batches]
+        return rank in (len(own), sum(not (size.broadcasts or size.is_bundle) for size in own))
 
     return method.kind == "query" and structure(method.result) == results and all(map(fits, leaves(method.result)))

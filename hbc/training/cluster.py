@@ -51,6 +51,8 @@ def _client(distributed: Any, cluster: Any) -> Iterator[Any]:
         yield cluster
         return
     try:
+        if isinstance(cluster, str):  # A client that is given a malformed address hangs as it closes.
+            distributed.comm.get_address_host_port(cluster, strict=True)
         client = distributed.Client(cluster, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, TypeError, ValueError) as failure:
         raise HbcError(f"Cannot reach a Dask scheduler at {cluster}: {failure}") from failure

@@ -266,7 +266,7 @@ class Kernel:
         (weights,) = code.call(learner, method, arguments, key)
         self._check_count(call, weights.cells)
         code.lines += [f"{target} = _drawn({weights.text}, {code.actions}, _uniform({key}))", f"{key} += STRIDE"]
-        message = f"`{method.name}` must give weights that are finite, not negative and not all zero (state {{0:.0f}})."
+        message = f"`{method.name}` must give probabilities: finite, not negative and not all zero (state {{0:.0f}})."
         code.require(f"{target} >= 0", message, state)
         text = first + indent(code.taken(), INDENT * bool(first))
         if self.binding.masked:
@@ -276,7 +276,7 @@ class Kernel:
         return f"{text}\n{code.taken()}"
 
     def _check_count(self, call: Call, count: str) -> None:
-        message = f"`{call.method.name}` gave weights for {{0:.0f}} actions, but there are {{1:.0f}}."
+        message = f"`{call.method.name}` gave {{0:.0f}} probabilities, but there are {{1:.0f}} actions."
         self.code.require_equal(count, self.code.actions, message)
 
     def finish(self) -> str:

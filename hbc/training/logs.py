@@ -67,14 +67,14 @@ def _matched(headings: Iterable[Any], label: str) -> dict[str, int]:
     found: dict[str, int] = {}
     names = list(headings)
     for position, heading in enumerate(names):
-        if column := _column_named(heading):
+        if column := column_named(heading):
             if column in found:
                 raise HbcError(f"{label} has two columns for `{column}`: `{names[found[column]]}` and `{heading}`.")
             found[column] = position
     return found
 
 
-def _column_named(heading: Any) -> str | None:
+def column_named(heading: Any) -> str | None:
     return _COLUMN_OF.get(re.sub(r"[\s_.-]", "", re.sub("['′’]", "2", str(heading).casefold())))
 
 
@@ -123,7 +123,7 @@ def _from_csv(path: Path) -> Columns:
 def _heading(lines: list[str], path: Path) -> tuple[int, str]:
     """The line and the delimiter that give the most known column names."""
     known = {
-        (number, delimiter): len({_column_named(cell.strip('" \r\n')) for cell in line.split(delimiter)} - {None})
+        (number, delimiter): len({column_named(cell.strip('" \r\n')) for cell in line.split(delimiter)} - {None})
         for number, line in enumerate(lines)
         for delimiter in ",;\t|"
     }

@@ -82,7 +82,7 @@ def horizontal(grid: Grid, against: str | None) -> str | None:
 
 def curves(records: Records, show: Sequence[str], against: str | None) -> Any:
     setting = horizontal(records.grid, against)
-    names = show or records.measures or ["length" if _says_nothing(records, "return") else "return"]
+    names = show or records.measures or ["length" if _only_length_varies(records) else "return"]
     figure = _figure(records.title, 2.2 + 5 * len(names), 4.4)
     for panel, name in zip(figure.subplots(1, len(names), squeeze=False)[0], names):
         if setting is None:
@@ -97,9 +97,9 @@ def curves(records: Records, show: Sequence[str], against: str | None) -> Any:
     return figure
 
 
-def _says_nothing(records: Records, name: str) -> bool:
-    values = records.field(name)
-    return not (values[np.isfinite(values)] != values.flat[0]).any()
+def _only_length_varies(records: Records) -> bool:
+    returns = records.fields[0]
+    return not records.budget.steps and not (returns[np.isfinite(returns)] != returns.flat[0]).any()
 
 
 def _over_time(panel: Any, records: Records, name: str) -> None:
@@ -114,7 +114,7 @@ def _over_time(panel: Any, records: Records, name: str) -> None:
     ]
     _lines(panel, records.positions[firsts + sizes - 1], mean, margin, labels)
     panel.xaxis.get_major_locator().set_params(integer=True)
-    panel.set(xlabel=records.unit, ylabel=name + (f", mean of {width:,} records" if width > 1 else ""))
+    panel.set(xlabel=records.unit, ylabel=records.label(name) + (f", mean of {width:,} records" if width > 1 else ""))
 
 
 def _over_setting(panel: Any, records: Records, name: str, setting: str) -> None:
@@ -135,7 +135,9 @@ def _over_setting(panel: Any, records: Records, name: str, setting: str) -> None
         panel.set_xticks(x, [_literal(shown(value)) for value in values])
     elif len(x) > 2 and x[0] > 0 and (x[1:] / x[:-1]).min() > 1.5 and x[-1] / x[0] > 20:
         panel.set_xscale("log")
-    panel.set(xlabel=_literal(setting), ylabel=f"{name}, mean over {records.positions[-1]:,} {records.unit}s")
+    panel.set(
+        xlabel=_literal(setting), ylabel=f"{records.label(name)}, mean over {records.positions[-1]:,} {records.unit}s"
+    )
 
 
 def _lines(panel: Any, x: Any, means: Floats, margins: Floats, labels: list[str]) -> None:

@@ -31,8 +31,18 @@ class Records:
         """For each of `names`, an array of settings × runs × records."""
         return list(self.harvest.records.reshape(-1, self.runs, *self.harvest.records.shape[1:]).transpose(2, 0, 1, 3))
 
+    @property
+    def summarised(self) -> list[str]:
+        """Under a budget of steps, the length says nothing."""
+        return [name for name in self.names if name != "length" or not self.budget.steps]
+
     def field(self, name: str) -> Floats:
-        return self.fields[position_of(name, self.names)]
+        """As summaries and plots show it: under a budget of steps, the return is divided among its steps."""
+        values = self.fields[position_of(name, self.names)]
+        return values / self.fields[1] if self.label(name) != name else values
+
+    def label(self, name: str) -> str:
+        return "reward a step" if name == "return" and self.budget.steps else name
 
     @property
     def unit(self) -> str:

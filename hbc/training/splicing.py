@@ -93,7 +93,7 @@ class Splicer:
             self.require(f"{one} == {other}", message, one, other)
 
     def whole(self, value: Value, least: int, beyond: str, message: str) -> str:
-        """An integer from `least` up to but not including `beyond`. The message's details are the value and the most."""
+        """An integer from `least` and below `beyond`. The message's details are the value and the most allowed."""
         if value.text.isdigit() and beyond.isdigit() and least <= int(value.text) < int(beyond):
             return value.text
         x = self.named(value.real if value.sizes is not None or value.kind == "bool" else value.text, "tested")

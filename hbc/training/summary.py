@@ -16,10 +16,11 @@ _STRETCHES = 10
 
 def of_run(records: Records) -> Table:
     positions, rows = np.append(0, records.positions), []
+    fields = [records.field(name)[0, 0] for name in records.summarised]
     for stretch in np.array_split(np.arange(records.budget.records), min(_STRETCHES, records.budget.records)):
         first, last = positions[stretch[0]] + 1, positions[stretch[-1] + 1]
-        means = [field[0, 0, stretch].mean() for field in records.fields]
-        cells = ["diverged"] * len(means) if np.isnan(means[1]) else list(map(number, means))
+        lost = np.isnan(records.fields[1][0, 0, stretch]).any()
+        cells = ["diverged" if lost else number(field[stretch].mean()) for field in fields]
         rows.append([f"{first}–{last}" if last > first else str(first), *cells])
     steps, notes = records.outcome(Outcome.STEPS)[0, 0], []
     if records.diverged.any():
@@ -30,13 +31,17 @@ def of_run(records: Records) -> Table:
         mean = estimate(*interval_of_sums(total, squares, played))
         notes.append(f"Greedy policy: return {mean} in {number(length)} steps, over {played:,} episodes.")
     return Table(
-        _title(records, f"{steps:,.0f} steps"), [f"{records.unit}s", *records.names], rows, notes + _unended(records)
+        _title(records, f"{steps:,.0f} steps"),
+        [f"{records.unit}s", *map(records.label, records.summarised)],
+        rows,
+        notes + _unended(records),
     )
 
 
 def of_sweep(records: Records, lowest: str | None, highest: str | None) -> Table:
     grid, diverged = records.grid, records.diverged.sum(axis=1)
-    headings, samples = [*grid.axes, *records.names], [field.mean(axis=2) for field in records.fields]
+    headings = [*grid.axes, *map(records.label, records.summarised)]
+    samples = [records.field(name).mean(axis=2) for name in records.summarised]
     if not np.isnan(greedy := records.greedy(Outcome.GREEDY_RETURN)).all():
         headings, samples = [*headings, "greedy return"], [*samples, greedy]
     estimates = [interval(sample, axis=1) for sample in samples]
@@ -81,7 +86,7 @@ def best(records: Records, lowest: str | None, highest: str | None) -> tuple[int
         if not len(candidates):
             return None, f"each has a diverged run or an undefined {name}"
         if len(candidates) == 1 or np.ptp(scores[candidates]) != 0:
-            return int(candidates[scores[candidates].argmax()]), f"{direction} {name}"
+            return int(candidates[scores[candidates].argmax()]), f"{direction} {records.label(name)}"
     tied = " and ".join(name for _, name in ranking)
     return None, f"they tie on {tied}; name a measure with --lowest or --highest"
 
@@ -99,4 +104,6 @@ def _unended(records: Records) -> list[str]:
         return []
     played = (records.outcome(Outcome.GREEDY_LENGTH) > 0).sum() * records.budget.greedy_episodes
     horizon = records.outcome(Outcome.GREEDY_HORIZON).max()
+    if unended == played:
+        return [f"No greedy episode ends, so the greedy return is that of {horizon:,.0f} steps."]
     return [f"{unended:,.0f} of {played:,} greedy episodes did not end, and count their first {horizon:,.0f} steps."]

@@ -35,6 +35,14 @@ def test_every_kind_of_log_is_learned_in_order(tmp_path):
         assert run.returns.tolist() == [-0.75, 3] * 3
 
 
+def test_sarsa_learns_from_the_logged_next_action():
+    log = COLUMNS | {"a2": [1, np.nan, 0, 1]}
+    q = np.zeros((3, 2))
+    for (s, a, rw, s2, done), a2 in zip(ROWS * 2, [1, 0, 0, 1] * 2):
+        q[s, a] += 0.5 * (rw + 0.9 * (1 - done) * q[s2, a2] - q[s, a])
+    assert hbc.train("Sarsa", data=log, passes=2, params=PARAMS).learner.q == pytest.approx(q)
+
+
 def test_a_saved_learner_goes_on_with_its_own_sizes(tmp_path):
     hbc.train("QTable", data=COLUMNS, params=PARAMS | {"states": 5}).learner.save(tmp_path / "q.npz")
     q = hbc.train("QTable", data=COLUMNS, params=PARAMS, start=tmp_path / "q.npz").learner.q

@@ -41,7 +41,7 @@ def test_each_call_gets_the_values_of_its_step():
 
 def test_a_budget_of_steps_records_across_episodes():
     run, whole = spied(steps=47, every=10), spied(episodes=40)
-    assert run.lengths.tolist() == [10, 10, 10, 10, 7]
+    assert run.lengths.tolist() == [10, 10, 10, 10, 7] and run.summary().rows[-1][:2] == ["41–47", "43"]
     assert run.returns.tolist() == [sum(range(first, min(first + 10, 47))) for first in range(0, 47, 10)]
     assert (run.learner.trained[:47] == whole.learner.trained[:47]).all() and not run.learner.trained[47:].any()
 
@@ -156,6 +156,8 @@ TRAIN = "def train(rw: Real, k := 1) { v := v + k * rw }"
         ("def train(reward: Real) { v := v + reward }", "`reward` needs a value.*supplies.* rw,"),
         (TRAIN + " def act(a2: Real) := [a2, 1]", "`a2` is not known yet"),
         (TRAIN + " def act(s: Real) := v[s]", "must give a vector"),
+        (TRAIN + " def act(s) := v[s]", "not an action"),
+        ("def train(r: Real) { v := v + r }", "Did you mean `rw`"),
         (TRAIN + " def act(k := 2) := [k, 1]", "defaults differ"),
     ],
 )

@@ -117,6 +117,11 @@ def test_a_damaged_store_is_named_and_kept(tmp_path):
     assert "notes" in (tmp_path / "a.csv.runs").read_text()
 
 
+def test_a_malformed_cluster_address_is_refused():
+    with pytest.raises(HbcError, match="Cannot reach a Dask scheduler at tcp://"):
+        hbc.sweep(**TASK, episodes=1, cluster="tcp://127.0.0.1:port")
+
+
 def test_a_cluster_gives_the_same_numbers_though_a_worker_dies(tmp_path):
     options = {"steps": 300_000, "every": 100_000, "runs": 50, "params": {"rate": [0.1, 0.5]}}
     expected = hbc.sweep(**TASK, **options)
@@ -133,5 +138,7 @@ def test_a_cluster_gives_the_same_numbers_though_a_worker_dies(tmp_path):
         found = hbc.sweep(**TASK, **options, cluster=cluster.scheduler_address)
         killer.join()
         assert pid not in client.run(os.getpid).values()
+        stepped = {"learner": "QTable", "env": "Blackjack-v1", "episodes": 20, "runs": 3}
+        assert same(hbc.sweep(**stepped, cluster=client), hbc.sweep(**stepped))
     assert same(found, expected)
     assert list(tmp_path.rglob("*.nbc")), "the workers compiled into a cache of their own"

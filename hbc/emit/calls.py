@@ -11,7 +11,7 @@ from hbc.check.names import python_name
 from hbc.check.sizes import ONE, Shape
 from hbc.check.terms import Term, Value
 from hbc.emit.kernels import Kernel, dense_products, native_kernel, plain_kernel, vectorised_kernel
-from hbc.emit.signatures import Sizes, attribute, param_spec
+from hbc.emit.signatures import Sizes, attribute, one_a_line, param_spec
 from hbc.emit.writer import Names, as_tuple, indented
 from hbc.ir.node import Node
 from hbc.optimise import Input, Routine, Variant, presuming_indices, specialise, variants_of
@@ -75,11 +75,10 @@ class Caller:
                 tuple(" ".join(python_name(p) for p in self.params if p in group) for group in r.variant[:2])
                 for r in routines
             ]
-            listed = "".join(f"\n    {spec}," for spec in specs)
-            self.definitions.append(f"{self.stem}_PARAMS = ({listed}\n)\n{self.stem}_FORMS = {tuple(forms)!r}")
+            self.definitions.append(f"{self.stem}_PARAMS = {one_a_line(specs)}\n{self.stem}_FORMS = {tuple(forms)!r}")
             arguments = ", ".join(map(python_name, self.params))
             known = "self._sizes" if self.model else "{}"
-            again = f"{itself}(*_normalised({self.stem}_PARAMS, {self.stem}_FORMS, {known}, {arguments}))"
+            again = f"{itself}({'self, ' * bool(self.model)}*_normalised({self.stem}_PARAMS, {self.stem}_FORMS, {known}, {arguments}))"
             body.append(again if self.method.kind == "update" else f"return {again}")
         elif self.method.kind == "update":
             body.pop()
@@ -175,7 +174,7 @@ class Caller:
         call, lines = f"{as_tuple(received) if values else received[0]} = {called}" if received else called, []
         if kernel.complaints:
             self.definitions.append(
-                f"{kernel.name}_CHECKS = {_listed([complaint[:2] for complaint in kernel.complaints])}"
+                f"{kernel.name}_CHECKS = {one_a_line([repr(complaint[:2]) for complaint in kernel.complaints])}"
             )
             tested = [python_name(c.param) if c.param and not c.message else "()" for c in kernel.complaints]
             while tested[-1:] == ["()"]:
@@ -205,10 +204,6 @@ class Caller:
 def _conjunction(tests: Sequence[str]) -> str:
     joined = " and ".join(tests)
     return joined if len(joined) < 100 else "(\n    " + "\n    and ".join(tests) + "\n)"
-
-
-def _listed(items: Sequence[object]) -> str:
-    return "(" + "".join(f"\n    {item!r}," for item in items) + "\n)"
 
 
 def _nested(like: Value, values: list[str]) -> str:

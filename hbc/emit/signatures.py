@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from hbc.check import Model, Parameter
 from hbc.check.names import python_name
 from hbc.check.sizes import ONE, Shape, Size
@@ -12,6 +14,10 @@ _ONE_AT_A_TIME = "this method takes transitions one at a time, since each step b
 
 def attribute(role: str, name: str) -> str:
     return f"self._{role}_{python_name(name)}"
+
+
+def one_a_line(items: Sequence[str]) -> str:
+    return "(" + "".join(f"\n    {item}," for item in items) + "\n)"
 
 
 def axis_spec(size: Size) -> object:

@@ -69,7 +69,7 @@ def specialise(
     lets: Sequence[str] = (),
 ) -> Routine:
     """`traces` are the weights that keep their live cells; `lets` name values of an update to give as results."""
-    lowering = Lowering(method, variant, _never_empty(model))
+    lowering = Lowering(method, variant, never_empty(model))
     checks = distinct(list(lowering.checks(method.block)))
     outputs = [*leaves(method.result), *(method.lets[name] for name in lets)]
     updates = []
@@ -120,7 +120,7 @@ def traces_of(model: Model) -> frozenset[str]:
     found = set()
     for method in model.methods.values():
         if method.assigned:
-            lowering = Lowering(method, variants_of(method)[0], _never_empty(model))
+            lowering = Lowering(method, variants_of(method)[0], never_empty(model))
             found |= {weight.attr.name for weight, new in _updates(lowering) if stays_sparse(weight, new)}
     return frozenset(found)
 
@@ -129,7 +129,8 @@ def _roots(checks: Sequence[Node], results: Sequence[Node], updates: Sequence[Ta
     return [*checks, *results, *(node for target in updates for node in (target.old, target.new) if node)]
 
 
-def _never_empty(model: Model | None) -> frozenset[str]:
+def never_empty(model: Model | None) -> frozenset[str]:
+    """The model's parameters that are a weight's size, and so must be at least 1."""
     sizes = [size for weight in model.weights.values() for size in weight.shape] if model else []
     return frozenset(size.bare.name for size in sizes if size.bare)
 

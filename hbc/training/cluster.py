@@ -1,5 +1,6 @@
 """Runs work on a Dask cluster. A task carries its kernel's source, so workers share nothing but hbc itself."""
 
+import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
@@ -28,11 +29,8 @@ def run_on_cluster(works: Sequence[Work], harvest: Harvest, cluster: Any, watch:
                 for jobs in np.array_split(work.jobs, min(len(work.jobs), threads * _TASKS_A_THREAD)):
                     pending[client.submit(_task, work.only(jobs), *harvest.records.shape[1:], pure=False)] = jobs
             while pending and not harvest.failed.any():
-                try:
-                    finished = distributed.wait(list(pending), POLL_SECONDS, "FIRST_COMPLETED").done
-                except TimeoutError:
-                    finished = ()
-                for future in finished:
+                time.sleep(POLL_SECONDS)
+                for future in [future for future in pending if future.done()]:
                     try:
                         # Its worker may die before the result is fetched, and then the task runs again.
                         harvest.put(pending[future], future.result())

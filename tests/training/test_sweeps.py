@@ -126,7 +126,10 @@ def test_a_cluster_gives_the_same_numbers_though_a_worker_dies(tmp_path):
     options = {"steps": 300_000, "every": 100_000, "runs": 50, "params": {"rate": [0.1, 0.5]}}
     expected = hbc.sweep(**TASK, **options)
     settings = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
-    with LocalCluster(**settings, env={"HBC_CACHE": str(tmp_path)}) as cluster, Client(cluster) as client:
+    with (
+        LocalCluster(**settings, env={"HBC_CACHE": str(tmp_path)}) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
         address, pid = next(iter(client.run(os.getpid).items()))
 
         def kill_when_busy():

@@ -185,19 +185,25 @@ def _constants(constructor: Body, bodies: Sequence[Body]) -> tuple[Parameter, ..
     in_methods = {term.attr for body in bodies for term in body.terms if term.op == "constant"}
     for constant in [c for c in found if c.optional and c.name in in_methods]:
         narrowed = tuple(c._replace(shape=(), optional=False) if c is constant else c for c in found)
-        if _failures(bodies, narrowed) < _failures(bodies, found):
+        if _hindrance(bodies, narrowed) < _hindrance(bodies, found):
             found = narrowed
     return found
 
 
-def _failures(bodies: Sequence[Body], constants: tuple[Parameter, ...]) -> int:
-    count = 0
+def _hindrance(bodies: Sequence[Body], constants: tuple[Parameter, ...]) -> tuple[int, int]:
+    """How many methods these constants make fail, and how far they tie down the sizes of the others' tensors."""
+    failures = ties = 0
+    settled = {unknown.name for constant in constants for size in constant.shape for unknown, _ in size.unknowns}
+    settled |= {constant.name for constant in constants}
     for body in bodies:
         try:
-            checked(body, constants)
+            method, outcome = checked(body, constants)
         except CompileError:
-            count += 1
-    return count
+            failures += 1
+            continue
+        sizes = [size for param in method.params if not param.optional for size in param.shape]
+        ties += len(outcome.to_check) - len({unknown.name for size in sizes for unknown, _ in size.unknowns} - settled)
+    return failures, ties
 
 
 def _check_fixed(weight: Term) -> None:

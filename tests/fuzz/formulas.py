@@ -68,7 +68,7 @@ class Formulas:
         self.scope = outer
 
     def size(self, beside=(), plain=False):
-        size = self.pick(self.sizes if plain or not self.one_in(5) else ("2", "3", *DERIVED))
+        size = self.pick(self.sizes if plain or not self.one_in(5) else ("2", "3", *DERIVED) * 2 + ("0",))
         return "A" if self.large and size == "S" and "S" in beside else size
 
     def shape(self, most=3):
@@ -322,6 +322,8 @@ class Formulas:
 
     def concat(self, shape, depth):
         size, rest = shape[0], shape[1:]
+        if size == "0":
+            return Formula("concat({0}, {0})", [self.real(shape, depth)], shape)
         if size in ("2", "3") and not rest:
             return Formula(f"concat({holes(int(size))})", [self.real((), depth) for _ in range(int(size))], shape)
         parts = [self.real(shape, depth), self.real(rest, depth)]

@@ -61,7 +61,7 @@ class Program:
         source = np.random.default_rng(seed)
         sizes = {size: int(source.choice((0, 1, 2, 3, 4), p=(0.05, 0.2, 0.3, 0.3, 0.15))) for size in "SAN"}
         sizes["N"] = 1 if self.sizes and source.integers(3) == 0 else sizes["N"]
-        sizes |= self.sizes | {"2": 2, "3": 3}
+        sizes |= self.sizes | {"0": 0, "2": 2, "3": 3}
         sizes |= {"k": int(source.integers(sizes["A"] + 1)), "A + 1": sizes["A"] + 1, "A − 1": sizes["A"] - 1}
         sizes["..."] = ((), (1,), (3,), (2, 3), (0,))[source.choice(5, p=(0.3, 0.1, 0.3, 0.25, 0.05))]
         one_by_one = sizes["N"] == 1 and source.integers(2)

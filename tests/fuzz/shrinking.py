@@ -44,7 +44,7 @@ def _stand_ins(method, formula):
     if formula.shape is None or len(str(formula)) < 8:
         return []
     names = [param.name for param in method.params if param.shape == formula.shape][:2]
-    if not names and all(size in "SAN23" for size in formula.shape):
+    if not names and all(size in "SAN023" for size in formula.shape):
         method.params.append(Variable(f"y{len(method.params)}", formula.shape))
         names = [method.params[-1].name]
     return [Formula(name, [], formula.shape) for name in names]

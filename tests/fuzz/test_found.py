@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from conftest import compile_text
 from numpy import inf, ones, zeros
 from oracle import Oracle
 from programs import PRELUDE
@@ -94,3 +95,11 @@ def test_agrees_with_the_oracle(compiled, name):
     definition, arguments = FOUND[name]
     source = f"{PRELUDE}fn f{definition}"
     np.testing.assert_equal(compiled(source).Program.f(*arguments), Oracle(source).call("f", *arguments))
+
+
+@pytest.mark.parametrize("param", ["rw", "rw: Tensor[T]"])
+@pytest.mark.parametrize("other", ["", "def fade { w ≔ g · w }"])
+def test_a_model_s_parameter_does_not_fix_the_length_of_a_batch(param, other):
+    members = f"weight w : Tensor[n] from 0  def value({param}) ≔ sum(rw · g^range(rows(rw)))  {other}"
+    model = compile_text(f"{PRELUDE}model M(n, g ≔ 0.5) : Learner {{ {members} }}", "numpy").M(3)
+    assert model.value([1, 2]) == 2

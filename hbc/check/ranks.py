@@ -9,7 +9,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from hbc.check.shapes import Demand, Shapes
+from hbc.check.alignment import Demand
+from hbc.check.shapes import Shapes
 from hbc.check.sizes import ONE, Shape, Unknown, size_of
 from hbc.check.terms import Term, unwrapped
 
@@ -50,8 +51,17 @@ class Search:
         pinned = self.pin(shapes, outcome, {})
         shapes = self.balanced(self.generalised(shapes, self.run(shapes) if pinned else outcome))
         pinned = self.pin(shapes, self.run(shapes), pinned)
-        optional = {name for name in self.names if shapes.get(name) and name not in self.demanded}
-        return Inferred(shapes, optional - set(pinned), pinned)
+        open_ranked = [name for name in self.names if shapes.get(name) and name not in (*self.demanded, *pinned)]
+        return Inferred(shapes, self.may_be_scalars(shapes, open_ranked), pinned)
+
+    def may_be_scalars(self, shapes: Assignment, names: Sequence[str]) -> set[str]:
+        """The rest stand for a batch of one when they are given as scalars."""
+        found: set[str] = set()
+        for name in names:
+            trials = (dict.fromkeys(scalars, ()) for scalars in ({name}, found | {name}))
+            if not any(self.run(shapes | trial).failed for trial in trials):
+                found.add(name)
+        return found
 
     def name_of(self, term: Term) -> str | None:
         term = unwrapped(term)

@@ -138,7 +138,7 @@ def _match(keys: NDArray[np.int64], probes: NDArray[np.int64], size: int, bins: 
 
 def _leaders(keys: NDArray[np.int64], attempt: int) -> NDArray[np.int64]:
     """The first position of each key, by hashing. Keys that lose their slot to another try again, apart."""
-    bits = len(keys).bit_length() + (8 if len(keys) < 64 else 3)
+    bits = len(keys).bit_length() + (7 if len(keys) < 64 else 3)
     slots = keys * (0x1E3779B97F4A7C15 + 0x1234567 * 2 * attempt)
     slots >>= 64 - bits
     owners = np.empty(1 << bits, np.int64)

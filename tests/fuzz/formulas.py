@@ -219,7 +219,7 @@ class Formulas:
             case 2:
                 test = Formula(f"({{}} {self.pick(('≠ 3', '< ∞', '≥ −1.5'))})", [self.real(self.shape(1), 0)], None)
                 return Formula('require({}, "no", {})', [test, self.real(shape, depth)], shape)
-        return Formula(self.pick(("ones({})", "zeros({})")), [self.real(shape, depth)], shape)
+        return Formula(self.pick(("ones({})", "zeros({})")) if shape else "{}", [self.real(shape, depth)], shape)
 
     def factor(self, shape, depth):
         return self.hot(shape, depth) if shape and self.one_in(3) else self.real(shape, depth)

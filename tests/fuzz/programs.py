@@ -54,7 +54,7 @@ class Program:
             return self.methods[0].text((), "fn", f"f{number}") + "\n"
         members = [f"weight {w.name} : {type_of(w.shape)} from {first}" for w, first in self.weights]
         members += [method.text(self.sizes, "def", method.name) for method in self.methods]
-        return f"model M{number}(S, A) : Learner {{\n" + "".join(f"  {member}\n" for member in members) + "}\n"
+        return f"model M{number}(S, A, γ ≔ 0.5) : Learner {{\n" + "".join(f"  {member}\n" for member in members) + "}\n"
 
     def arguments(self, method, seed):
         """Each argument has its own stream, so it stays the same while the program shrinks."""
@@ -166,7 +166,7 @@ def _model(below, draws):
     other = chooser.pick(((), ("S",), ("A",), table, ("A", "A")))
     weights = [Variable("q", table), Variable("z", table), Variable("w", other)][: 1 + below(3)]
     draws = draws and chooser.one_in(4)
-    writers = [Formulas(below, weights, large=large, draws=draws) for _ in range(3)]
+    writers = [Formulas(below, [*weights, Variable("γ", ())], large=large, draws=draws) for _ in range(3)]
     methods = [_update(writers[0], "first", weights)]
     methods += [_update(writers[1], "second", weights)] if chooser.one_in(3) else []
     methods += [_query(writers[2], "ask")] if chooser.one_in(3) else []

@@ -86,8 +86,9 @@ class Search:
     def repairs(self, shapes: Assignment, failed: Term, outcome: Shapes) -> Iterator[Assignment]:
         """Changes to one or all of the parameters after which the pass gets further."""
         tensors = [name for name in self.names if shapes.get(name)]
+        further = Shapes(outcome.terms, outcome.params, outcome.constants).run(keep_going=True).equations
         changes: list[Assignment] = [
-            {name: (ONE,) for name in tensors if len(shapes[name]) == 1 and self.pins(outcome, shapes[name])}
+            {name: (ONE,) for name in tensors if len(shapes[name]) == 1 and further.resolved(shapes[name]) == (ONE,)}
         ]
         for extra in range(1, _HIGHEST_RANK):
             raised = {name: shape_from(name, "d" * (len(shapes.get(name, ())) + extra)) for name in self.names}
@@ -105,11 +106,6 @@ class Search:
                 self.demanded |= {name: Demand(len(shape), True) for name, shape in change.items()}
                 yield shapes | change
 
-    def pins(self, outcome: Shapes, shape: Shape) -> bool:
-        if not outcome.pins:
-            outcome = Shapes(outcome.terms, outcome.params, outcome.constants).run(keep_going=True)
-        return any(outcome.equations.resolve(size) == ONE for size in shape)
-
     def pin(self, shapes: Assignment, outcome: Shapes, pinned: dict[str, str]) -> dict[str, str]:
         """Where one parameter must be a single transition, so must the vectors that nothing else gives a length."""
         reason = next(iter([*pinned.values(), *outcome.pins.values()]), None)
@@ -122,8 +118,9 @@ class Search:
                 continue
             size = outcome.equations.resolve(shapes[name][0])
             free = size.bare is not None and size.bare.kind == "free" and size not in kept
-            by_luck = unknown in outcome.met_elementwise and name in self.demanded and size.bare and not free
-            vector = len(shapes[name]) == 1 and (free or (by_luck and size.bare.kind == "stated"))  # type: ignore[union-attr]
+            stated = size.bare is not None and size.bare.kind == "stated"
+            by_luck = stated and unknown in outcome.met_elementwise and name in self.demanded
+            vector = len(shapes[name]) == 1 and (free or by_luck)
             trial = shapes | {name: (ONE, *shapes[name][1:])}
             if (size == ONE or unknown in outcome.pins or vector) and not self.run(trial).failed:
                 shapes[name], pinned[name] = trial[name], reason

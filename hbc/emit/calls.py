@@ -78,7 +78,8 @@ class Caller:
             self.definitions.append(f"{self.stem}_PARAMS = {one_a_line(specs)}\n{self.stem}_FORMS = {tuple(forms)!r}")
             arguments = ", ".join(map(python_name, self.params))
             known = "self._sizes" if self.model else "{}"
-            again = f"{itself}({'self, ' * bool(self.model)}*_normalised({self.stem}_PARAMS, {self.stem}_FORMS, {known}, {arguments}))"
+            normalised = f"*_normalised({self.stem}_PARAMS, {self.stem}_FORMS, {known}, {arguments})"
+            again = f"{itself}({'self, ' * bool(self.model)}{normalised})"
             body.append(again if self.method.kind == "update" else f"return {again}")
         elif self.method.kind == "update":
             body.pop()

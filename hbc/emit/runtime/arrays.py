@@ -98,8 +98,8 @@ def _min_rows(x: NDArray[np.float64], axes: int) -> Any:
 
 
 def _sum_rows(x: NDArray[Any], axes: int) -> Any:
-    if axes == 1 and x.ndim == 2 and x.size > 256:
-        return x.dot(np.ones(x.shape[1]))
+    if axes == 1 and x.size > 256:
+        return x.reshape(-1, x.shape[-1]).dot(np.ones(x.shape[-1])).reshape(x.shape[:-1])
     return np.add.reduce(x, -1 if axes == 1 else tuple(range(-axes, 0)), np.float64)
 
 
@@ -113,8 +113,8 @@ def _contract(pattern: str, *operands: NDArray[Any]) -> Any:
             return y.dot(x)
         if pattern == "abc,c->ab":
             return x.reshape(x.shape[0] * x.shape[1], len(y)).dot(y).reshape(x.shape[:2])
-        if x.shape == y.shape and len(set(pattern[:-2].replace("->", ",").split(",")[:2])) == 1:
-            return np.einsum(pattern, x, y)
+        if pattern in ("ab,ab->a", "abc,abc->ab"):
+            return _sum_rows(x * y, 1) if x.shape[-1] <= 4 and x.size > 2048 else np.einsum(pattern, x, y)
     return np.einsum(pattern, *operands, optimize=max(x.size for x in operands) > 2048)
 
 

@@ -82,4 +82,5 @@ def rows():
             for call in ours.values():
                 np.testing.assert_allclose(call(), by_hand(), atol=1e-9)
             rivals = {"rlax": with_rlax, "NumPy loop": by_hand}
+            np.testing.assert_allclose(with_rlax(), by_hand(), atol=1e-9)
             yield from compared(f"{name}, {shape[0]:,}×{shape[1]}", "fn", ours, rivals, ["NumPy loop"])

@@ -4,6 +4,7 @@ from functools import partial
 from pathlib import Path
 
 import jax.numpy as jnp
+import numba
 import numpy as np
 import peers
 from timing import BACKENDS, Row, compared, race
@@ -81,6 +82,26 @@ def scaling():
             yield Row(*row, f"itself at {small:,} states", seconds[small])
 
 
+@numba.njit
+def dense_trace_step(q, z, s, a, rw, s2, a2, rate, gamma, lam):
+    change, flat_q, flat_z = rate * (rw + gamma * q[s2, a2] - q[s, a]), q.reshape(-1), z.reshape(-1)
+    z[s, a] = 1 / (gamma * lam)
+    for cell in range(flat_q.size):
+        flat_z[cell] *= gamma * lam
+        flat_q[cell] += change * flat_z[cell]
+
+
+def all_cells_live():
+    for states in (500, 10**5):
+        learner = hbc.load("Traced", "numba").Traced(states, 4)
+        learner.z = 1e-3
+        ours = {"numba": partial(learner.train, 3, 1, -1.0, 7, 2, False, False, 0.1, 1.0, 0.999999)}
+        by_hand = partial(
+            dense_trace_step, np.zeros((states, 4)), learner.z.copy(), 3, 1, -1.0, 7, 2, 0.1, 1.0, 0.999999
+        )
+        yield from compared(f"Traced.train, all of {states:,}×4 live", "method", ours, {"dense Numba loop": by_hand})
+
+
 def rows():
-    for group in (batches, single_steps, own_spellings, scaling):
+    for group in (batches, single_steps, own_spellings, scaling, all_cells_live):
         yield from group()

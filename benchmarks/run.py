@@ -3,7 +3,7 @@
 import sys
 from importlib import import_module
 
-GROUPS = ("updates", "models", "returns", "dense", "training", "commands")
+GROUPS = ("updates", "models", "returns", "dense", "training", "untuned", "commands")
 
 
 def duration(seconds):

@@ -71,12 +71,14 @@ def q_learning(env):
 
 def sarsa_lambda():
     tables, params = peers.tables_of("Taxi-v4"), {"rate": 0.1, "gamma": 0.99, "lam": 0.9, "eps": 0.1}
-    mine, theirs = race(
-        ours("Traced", "Taxi-v4", episodes=20_000, params=params),
-        lambda: peers.sarsa_lambda_numba(*tables, 20_000, *params.values(), 0).sum(),
-        repeats=3,
-    )
-    yield "SARSA(λ) on Taxi-v4, one run", "hbc.train", mine, "sarsa_lambda_numba", theirs
+    # Early episodes are long, so more cells are live: a short run gains less from listing them.
+    for episodes in (10_000, 100_000):
+        mine, theirs = race(
+            ours("Traced", "Taxi-v4", episodes=episodes, params=params),
+            lambda episodes=episodes: peers.sarsa_lambda_numba(*tables, episodes, *params.values(), 0).sum(),
+            repeats=3,
+        )
+        yield f"SARSA(λ) on Taxi-v4, {episodes:,} episodes", "hbc.train", mine, "sarsa_lambda_numba", theirs
 
 
 def two_cores():

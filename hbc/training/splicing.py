@@ -11,7 +11,7 @@ from hbc.emit.writer import Names, indented, number
 from hbc.ir.integers import const
 from hbc.ir.node import LARGEST_SIZE, Complaint, Node
 from hbc.optimise import Input, Routine, Variant, specialise, traces_of
-from hbc.training.choices import ChoiceWriter
+from hbc.training.traces import KernelWriter
 
 
 class Value(NamedTuple):
@@ -178,7 +178,7 @@ class Splicer:
         def complain(complaint: Complaint) -> list[str]:
             return self.refusal(_literal(f"in `{routine.method.name}`, {complaint.subject} {complaint.message}."))
 
-        fragment = ChoiceWriter(routine, inputs, self.names, self.tables, complain, steady).fragment()
+        fragment = KernelWriter(routine, inputs, self.names, self.tables, complain, steady).fragment()
         (self.setup if hoist else self.lines).extend(fragment.setup)
         self.lines += fragment.body
         if routine.method.draws:

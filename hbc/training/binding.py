@@ -267,7 +267,9 @@ def _meant(name: str, offered: Collection[str]) -> str:
 
 def _gives(method: Method, results: str, rank: int) -> bool:
     """Whether the results can have that rank when a step's values are single: a batch of one counts as a number."""
-    batches = {size for param in method.params if param.name in STEP_VALUES[:-2] for size in param.shape}
+    sizes = {size for param in method.params if param.name in STEP_VALUES[:-2] for size in param.shape}
+    of_the_model = {constant.name for constant in method.constants}
+    batches = {size for size in sizes if size.broadcasts or size.bare and size.bare.name not in of_the_model}
 
     def fits(term: Term) -> bool:
         shape = method.shapes[term]

@@ -103,7 +103,9 @@ def test_a_bandit_meets_fresh_arms_in_each_run():
 
 def test_one_hot_features_learn_what_a_table_learns(tmp_path):
     env = tmp_path / "Seen.hb"
-    env.write_text("open Models.Walk\nmodel Seen : Walk { def observe(s: Real) := range(states) = s }", "utf-8")
+    env.write_text(
+        "open Models.Walk\nmodel Seen : Walk { def observe(s) := max(0, 1 - abs(range(states) - s)) }", "utf-8"
+    )
     options = {"episodes": 10, "params": {"gamma": 1, "rate": 0.3}, "measures": ["error"]}
     linear, table = hbc.train("LinearTD", env, **options), hbc.train("TrueOnlineTD", "Walk", **options)
     assert linear.measures["error"] == pytest.approx(table.measures["error"])

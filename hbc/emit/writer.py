@@ -300,7 +300,7 @@ class Writer(ABC):
                 self.emit(f"if not {moved}:", INDENT + "break")
         header = self.backwards(counter, length) if loop.kind == "scanBack" else [f"for {counter} in range({length}):"]
         self.emit(*header, *indented(body.lines()))
-        if loop.kind == "converge":
+        if node.attr[3]:
             self.emit("else:", *indented(self.failure(node.attr[3])))
         for k, buffer in enumerate(histories or buffers):
             op, shape = ("history", shapes[k]) if histories else ("final", shapes[k][1:])

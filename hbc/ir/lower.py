@@ -21,6 +21,7 @@ from hbc.ir.integers import FALSE, TRUE, UNIT, ZERO, as_size, axes_for, cells, c
 from hbc.ir.node import LARGEST_SIZE, Complaint, Node, make, walk
 from hbc.ir.sums import contraction, reduction, replace, selection, solved
 from hbc.ir.tensors import Tensor, table, whole
+from hbc.ir.verdicts import enclosures, with_verdicts
 
 _BINARY: dict[str, Callable[[Node, Node], Node]] = {
     "+": add,
@@ -58,6 +59,7 @@ class Lowering:
         self.steps: dict[int, Node] = {}
         self.loop_terms = {term.attr.number: term for term in method.terms if term.op == "loop"}
         self.loops: dict[Term, Node] = {}
+        self.enclosures = enclosures(method.terms)
         self.origins: dict[Node, Term] = {}
 
     def __getitem__(self, term: Term) -> Tensor:
@@ -309,11 +311,12 @@ class Lowering:
         lift = self.variant.atomic and kind != "converge"
         before, inside = hoisted(list(self.checks(term.args[2 * count])), step, lift)
         loop = make("loop", (step, moved, *carries, *starts, *nexts, *inside), (kind, number, count, stuck))
+        after = check(make("ran", (loop,), None, "bool"), Complaint("", "")) if self.variant.atomic else []
+        if (inside or stuck) and self.enclosures.get(term, 0) > max(loop.loops, default=0):
+            loop, after = with_verdicts(loop, self.variant.atomic)
         self.loops[term] = loop
         self.origins[loop] = term
-        self.own_checks[term] += before
-        if self.variant.atomic and (inside or stuck):
-            self.own_checks[term] += check(make("ran", (loop,), None, "bool"), Complaint("", ""))
+        self.own_checks[term] += before + after * bool(inside or stuck)
         return ZERO
 
     def on_result(self, term: Term, shape: tuple[Node, ...]) -> Node:

@@ -48,7 +48,7 @@ def analyse(roots: Sequence[Node]) -> tuple[dict[Node, Guard], Counter[Node]]:
         for position, arg in enumerate(node.args + (node.shape or ())):
             uses[arg] += 1
             guard = operand_guard(node, position, guards[node]) if position < len(node.args) else guards[node]
-            guard = available(guard, arg)[:_LONGEST]
+            guard = available(guard, arg)[: _LONGEST + (node.op == "within")]
             known = guards.setdefault(arg, guard)
             if known != guard:
                 shared = next((k for k, (a, b) in enumerate(zip(known, guard)) if a != b), min(len(known), len(guard)))

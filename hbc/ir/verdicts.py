@@ -1,0 +1,58 @@
+"""Loops that must not raise, because they may be run for a side of `where` that is not taken.
+
+A loop is computed once, as far out as it can be, even if only one side needs it. So such a loop carries a verdict for
+each of its checks, and that verdict is checked afterwards like any other condition.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from hbc.check.terms import Term
+from hbc.ir.algebra import both, negation, truth
+from hbc.ir.checks import check, varies_only_with_step
+from hbc.ir.integers import UNIT
+from hbc.ir.node import Node, loop_parts, make
+from hbc.ir.sums import reduction
+from hbc.ir.tensors import table, whole
+
+
+def enclosures(terms: Sequence[Term]) -> dict[Term, float]:
+    """For each term that may not be needed: the number of the innermost loop around it, or ∞ on a side of `where`."""
+    found: dict[Term, float] = {}
+    for term in reversed(terms):
+        around = found.get(term, 0)
+        inner = math.inf if term.op == "where" else max(around, term.attr.number) if term.op == "loop" else around
+        for arg in term.args:
+            if term.op == "block" or arg.op == "block":
+                found[arg] = max(found.get(arg, 0), inner)
+    return found
+
+
+def with_verdicts(node: Node, atomic: bool) -> tuple[Node, list[Node]]:
+    """The loop with carries in place of its checks, and the checks to make on those.
+
+    Unless `atomic`, checks on the loop's sequences alone stay inside, so that a fold can still work on a weight itself.
+    """
+    loop, stuck = loop_parts(node), node.attr[3]
+    kept = [item for item in loop.checks if not atomic and varies_only_with_step(item.args[0], loop.step)]
+    tests = [(item.args[0], item.attr) for item in loop.checks if item not in kept]
+    carries = [make("carry", (), (loop.number, len(loop.carries) + k), shape=()) for k in range(len(tests) + 1)]
+    held = [both(truth(whole(carry).body), _everywhere(test)) for carry, (test, _) in zip(carries, tests)]
+    moved = both(loop.moved, *held) if stuck else loop.moved
+    complaints = [complaint for _, complaint in tests] + [stuck] * bool(stuck)
+    added = len(complaints)
+    parts = (
+        *(*loop.carries, *carries[:added]),
+        *(*loop.starts, *[table(UNIT, ())] * added),
+        *(*loop.nexts, *(table(verdict, ()) for verdict in [*held, negation(moved)][:added])),
+    )
+    quiet = make("loop", (loop.step, moved, *parts, *kept), (loop.kind, loop.number, len(loop.carries) + added, None))
+    op, shape = ("history", loop.step.args) if loop.kind.startswith("scan") else ("final", ())
+    verdicts = [whole(make(op, (quiet,), len(loop.carries) + k, shape=shape)).body for k in range(added)]
+    return quiet, [item for x, complaint in zip(verdicts, complaints) for item in check(_everywhere(x), complaint)]
+
+
+def _everywhere(x: Node) -> Node:
+    return reduction("all", truth(x), x.axes)

@@ -269,6 +269,8 @@ class Oracle:
         return self.strict_primitive(name, operands)
 
     def strict_primitive(self, name, operands):
+        if name in ("max", "min") and len(operands) == 1:
+            return self.strict_primitive("most" if name == "max" else "least", ["i->", *operands])
         if name in ELEMENTWISE:
             return elementwise(ELEMENTWISE[name], *operands)
         match name, operands:

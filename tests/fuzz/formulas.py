@@ -45,7 +45,7 @@ class Formulas:
 
     def __init__(self, below, scope=(), sizes=("S", "A", "N"), large=False, draws=False):
         self.below, self.scope, self.sizes, self.large, self.draws = below, list(scope), sizes, large, draws
-        self.params, self.named = [], 0
+        self.params, self.written, self.named, self.rank = [], [], 0, 0
 
     def pick(self, options):
         return options[self.below(len(options))]
@@ -67,8 +67,9 @@ class Formulas:
         yield
         self.scope = outer
 
-    def size(self, beside=(), plain=False):
-        size = self.pick(self.sizes if plain or not self.one_in(5) else ("2", "3", *DERIVED) * 2 + ("0",))
+    def size(self, beside=()):
+        self.rank = max(self.rank, len(beside) + 1)
+        size = self.pick(self.sizes if not self.one_in(5) else ("2", "3", *DERIVED) * 2 + ("0",))
         return "A" if self.large and size == "S" and "S" in beside else size
 
     def shape(self, most=3):
@@ -187,14 +188,20 @@ class Formulas:
     # Numbers
 
     def real(self, shape, depth):
+        self.rank = max(self.rank, len(shape))
         if depth <= 0 or len(shape) > 4:
             return self.leaf(shape)
         rules = [self.plain, *[self.binary] * 5, self.unary, *[self.einsum] * 4, self.extreme, self.where, self.where]
         rules += [self.indexed, self.indexed, self.flag, self.let, self.loop, self.loop, self.guarded, self.filled]
-        rules += [self.matched, self.prelude, *([self.converge] if self.one_in(3) else [])]
+        rules += [self.matched, self.prelude, self.chase, *([self.converge] if self.one_in(3) else [])]
         rules += [self.put, self.scatter, self.scatter, self.concat, self.literal] if shape else []
         rules += [self.drawn] * (3 * self.draws)
-        return self.pick(rules)(shape, depth - 1 - self.one_in(3))
+        earlier = [made for scope, made in self.written if made.shape == shape and set(scope) <= set(self.scope)]
+        if earlier and self.one_in(6):
+            return self.pick(earlier)
+        made = self.pick(rules)(shape, depth - 1 - self.one_in(3))
+        self.written.append((tuple(self.scope), made))
+        return made
 
     def plain(self, shape, depth):
         return self.leaf(shape)
@@ -283,7 +290,12 @@ class Formulas:
     def prelude(self, shape, depth):
         size = self.size(shape)
         calls = {
-            0: [("sum({})", (size,)), ("dot({}, {})", (size,), (size,)), ("mean({})", (size, "2"))],
+            0: [
+                ("sum({})", (size,)),
+                ("max({})", (size,)),
+                ("dot({}, {})", (size,), (size,)),
+                ("mean({})", (size, "2")),
+            ],
             1: [("rowMost({})", (*shape, size)), ("rowSum({})", (*shape, size))],
             2: [("greedyOf({})", shape), ("transpose({})", shape[::-1]), ("exploring({}, 0.5)", shape)],
         }.get(len(shape), [("safe({})", shape)])
@@ -351,6 +363,16 @@ class Formulas:
         return Formula(f"floor(4 · {self.pick(('uniform', 'normal'))}({', '.join(shape)}))", [], shape)
 
     # Loops
+
+    def chase(self, shape, depth):
+        """A loop whose carry is an index, so that its checks cannot be made beforehand; most often on one side."""
+        size, at = self.size(shape), self.fresh("h", shape).name
+        parts = [self.index((size,), size, depth, 3), self.index(shape, size, 0), self.leaf((self.size(),))]
+        walk = Formula(f"fold(({at}, e) ↦ {{}}[{at}], {{}}, {{}})", parts, shape)
+        for _ in range(self.below(3)):
+            sides = self.shuffled([walk, self.number()])
+            walk = Formula("where({}, {}, {})", [self.flag((), 0), *sides], shape)
+        return walk
 
     def converge(self, shape, depth):
         old = self.fresh("h", shape).name

@@ -192,15 +192,24 @@ class Trial:
         result = _outcome(lambda: instance.call(method.name, **arguments))
         return list(instance.weights.values()) if result is None else result
 
+    def lend_weights(self, arguments):
+        """Now and then passes a weight itself for a table of numbers. Gives those parameters."""
+        views = {np.shape(view): view for view in (getattr(self.target, name) for name in self.names)}
+        lent = [key for key, x in arguments.items() if key[0] == "x" and np.ndim(x) and np.shape(x) in views]
+        lent = lent[: len(self.seen) % 3 == 2]
+        arguments.update({key: views[np.shape(arguments[key])] for key in lent})
+        return lent
+
     def call(self, method, arguments):
         name = method.name if self.program.sizes else self.function
+        lent = self.lend_weights(arguments)
         before, given, expected = self.weights(), {key: np.array(x) for key, x in arguments.items()}, None
         try:
             came = _outcome(lambda: getattr(self.target, name)(*arguments.values()))
         except Exception as failure:
             kind, came = _crash("call", failure)
         else:
-            kind = self.side_effect(method, came, arguments, given, before)
+            kind = self.side_effect(method, came, arguments | {key: given[key] for key in lent}, given, before)
             came = self.weights() if came is None else came
             self.seen.append("refused" if isinstance(came, ValueError) else came)
             if kind is None:

@@ -8,18 +8,20 @@ import numpy as np
 from formulas import STREAMS, Formula, Formulas, Streams, Variable, holes
 
 PRELUDE = "open Prelude.Policies\n"
+_UNUSUAL = (np.inf, -np.inf, np.nan)
 REALS = (0, 1, -1, 2, 0.5, -0.5, 3, 1.5, -2, 0.25)
 
 
 @dataclass
 class Method:
-    """`lines` are an update's statements, or else the one expression of a query."""
+    """`lines` are an update's statements, or else the one expression of a query. `rank` is its highest."""
 
     name: str
     params: list
     lines: list
     is_update: bool = False
     untyped: frozenset = frozenset()
+    rank: int = 0
 
     def used(self, known):
         """The parameters that the body names, and one for each size that nothing else gives."""
@@ -60,6 +62,11 @@ class Program:
         """Each argument has its own stream, so it stays the same while the program shrinks."""
         source = np.random.default_rng(seed)
         sizes = {size: int(source.choice((0, 1, 2, 3, 4), p=(0.05, 0.2, 0.3, 0.3, 0.15))) for size in "SAN"}
+        loops = len(re.findall(r"\b(?:fold|scan|converge)", "".join(map(str, method.lines))))
+        if method.rank <= 3 and loops <= 1 and source.integers(4) == 0:
+            # Past the sizes at which the back ends change their ways.
+            widest = 12 if self.sizes else (150, 150, 48, 24)[method.rank]
+            sizes = {size: int(source.integers(widest // 3, widest)) if source.integers(4) else 3 for size in sizes}
         sizes["N"] = 1 if self.sizes and source.integers(3) == 0 else sizes["N"]
         sizes |= self.sizes | {"0": 0, "2": 2, "3": 3}
         sizes |= {"k": int(source.integers(sizes["A"] + 1)), "A + 1": sizes["A"] + 1, "A − 1": sizes["A"] - 1}
@@ -95,7 +102,7 @@ def _argument(source, param, sizes, style):
         if style % 6 == 0:
             values = values.astype(("int64", "int64", "int8", "bool", "float32")[style % 5])
         elif source.integers(10) == 0:
-            values = np.where(source.random(shape) < 0.3, source.choice((np.inf, -np.inf), shape), values)
+            values = np.where(source.random(shape) < 0.3, source.choice(_UNUSUAL, shape, p=(0.45, 0.45, 0.1)), values)
     else:
         size = max(1, sizes[param.sort])
         # A few neighbouring indices, so that samples meet in a large table too.
@@ -107,9 +114,11 @@ def _argument(source, param, sizes, style):
 
 
 def _method(writer, name, lines, is_update=False):
-    untyped = [param.name for param in writer.params if writer.one_in(2)][:2] if writer.one_in(6) else []
+    # An untyped scalar index would be taken for a batch of one.
+    open_to_it = [param for param in writer.params if param.shape or param.sort in ("real", "flag")]
+    untyped = [param.name for param in open_to_it if writer.one_in(2)][:2] if writer.one_in(6) else []
     untyped += [param.name for param in writer.params if param.sort == "rate"]
-    return Method(name, writer.params, lines, is_update, frozenset(untyped))
+    return Method(name, writer.params, lines, is_update, frozenset(untyped), writer.rank)
 
 
 def _query(writer, name):
@@ -173,6 +182,8 @@ def _model(below, draws):
     steps = [*methods, *methods, methods[0], "q", "z"] if weights[1:] else methods
     calls = [(chooser.pick(["q", methods[0]]), below(2**16))]
     calls += [(chooser.pick(steps), below(2**16)) for _ in range(5)]
+    # Long enough for a trace to prune its live cells.
+    calls += [(methods[0], below(2**16)) for _ in range(36 * (large and chooser.one_in(8)))]
     firsts = [(weight, "0" if weight.name == "z" else chooser.pick(("0", "1", "0.5"))) for weight in weights]
     return Program(methods, calls, below(2**16), firsts, sizes, draws)
 

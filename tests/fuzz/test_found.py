@@ -7,6 +7,7 @@ from numpy import inf, ones, zeros
 from oracle import Oracle
 from programs import PRELUDE
 
+WALK = "def walk(next) ≔ fold((s, e) ↦ next[s], 0, next)"
 FOUND = {
     "a partial sum of selecting zeros": (
         '(x: Tensor[J], y: Tensor[I, J]) ↦ einsum("j,ij->", x, y > 0)',
@@ -30,6 +31,18 @@ FOUND = {
     "a gather from what is known to be empty": (
         "(x: Tensor[2, 3], i: Tensor[N], j: Real) ↦ where(i[:, new], x[2:][j][new, :] + x[2:][i] + [][i][:, new], 1)",
         (ones((2, 3)), [0, 0], 0),
+    ),
+    "a failing loop that two sides share": (
+        f"(x: Tensor[N], a: Real, b: Real) ↦ where(a, walk(x), 1) + where(b, walk(x), 2)\n{WALK}",
+        ([7, 7], 0, 0),
+    ),
+    "a failing loop that does not vary with the loop around it": (
+        f"(x: Tensor[N], c: Tensor[M]) ↦ fold((h, e) ↦ h + where(e, walk(x), 1), 0, c)\n{WALK}",
+        ([7, 7], [0, 0]),
+    ),
+    "a failing loop under ten conditions": (
+        f"(x: Tensor[N], a: Real) ↦ {''.join(f'where(a = {k}, 1, ' for k in range(10))}walk(x){')' * 10}\n{WALK}",
+        ([7, 7], 9),
     ),
     "two results": ("(x: Tensor[A, N], y: Tensor[A]) ↦ (x, y)", ([[1, 2]], [3])),
     "a gather from a sliced concat": (
@@ -95,6 +108,14 @@ def test_agrees_with_the_oracle(compiled, name):
     definition, arguments = FOUND[name]
     source = f"{PRELUDE}fn f{definition}"
     np.testing.assert_equal(compiled(source).Program.f(*arguments), Oracle(source).call("f", *arguments))
+
+
+@pytest.mark.parametrize("loop", ["scan((s, e) ↦ x[s], 0, x)[2]", "converge(s ↦ x[s], 0, 0)"])
+def test_a_loop_still_fails_on_a_side_that_is_taken(compiled, loop):
+    owner = compiled(f"fn f(x: Tensor[N], a: Real) ↦ where(a, {loop}, 9)").Program
+    assert (owner.f([1, 2, 2], 1), owner.f([1, 7, 0], 0)) == (2, 9)
+    with pytest.raises(ValueError, match="out of range"):
+        owner.f([1, 7, 0], 1)
 
 
 @pytest.mark.parametrize("param", ["rw", "rw: Tensor[T]"])

@@ -3,14 +3,13 @@ open Models.Gridworld
 -- The 6×9 maze of Sutton and Barto's figure 8.2. The goal pays 1, and the shortest path to it has 14 steps.
 model Maze : Gridworld {
   -- 1 is a wall and 2 the goal.
-  def grid ≔ [
-    [0, 0, 0, 0, 0, 0, 0, 1, 2],
-    [0, 0, 1, 0, 0, 0, 0, 1, 0],
-    [0, 0, 1, 0, 0, 0, 0, 1, 0],
-    [0, 0, 1, 0, 0, 0, 0, 0, 0],
-    [0, 0, 0, 0, 0, 1, 0, 0, 0],
-    [0, 0, 0, 0, 0, 0, 0, 0, 0]
-  ]
+  def grid ≔
+    [[0, 0, 0, 0, 0, 0, 0, 1, 2],
+     [0, 0, 1, 0, 0, 0, 0, 1, 0],
+     [0, 0, 1, 0, 0, 0, 0, 1, 0],
+     [0, 0, 1, 0, 0, 0, 0, 0, 0],
+     [0, 0, 0, 0, 0, 1, 0, 0, 0],
+     [0, 0, 0, 0, 0, 0, 0, 0, 0]]
 
   -- The left end of the third row.
   def start ≔ 18

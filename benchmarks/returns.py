@@ -1,4 +1,4 @@
-"""Returns and advantages over [time, stream], against jitted rlax and a NumPy loop over time."""
+"""Returns and advantages over [time, stream], against jitted rlax and NumPy: a loop over time or, for n steps, n passes."""
 
 from functools import partial
 from pathlib import Path
@@ -81,6 +81,6 @@ def rows():
             ours = {backend: partial(getattr(library[backend], function), *arguments) for backend in BACKENDS}
             for call in ours.values():
                 np.testing.assert_allclose(call(), by_hand(), atol=1e-9)
-            rivals = {"rlax": with_rlax, "NumPy loop": by_hand}
+            rivals = {"rlax": with_rlax, "NumPy": by_hand}
             np.testing.assert_allclose(with_rlax(), by_hand(), atol=1e-9)
-            yield from compared(f"{name}, {shape[0]:,}×{shape[1]}", "fn", ours, rivals, ["NumPy loop"])
+            yield from compared(f"{name}, {shape[0]:,}×{shape[1]}", "fn", ours, rivals, ["NumPy"])

@@ -3,6 +3,7 @@
 import sys
 from importlib import import_module
 
+HEADER = "| Work | Interface | hbc | Peer | Its time | Speed-up |\n|---|---|--:|---|--:|--:|"
 GROUPS = ("updates", "models", "returns", "dense", "training", "untuned", "commands")
 
 
@@ -15,9 +16,7 @@ def main(groups):
     # The peers set JAX's options, which must happen before it first computes.
     import_module("peers")
     for group in groups:
-        print(
-            f"\n### {group.capitalize()}\n\n| Work | Interface | hbc | Peer | Its time | Speed-up |\n|---|---|--:|---|--:|--:|"
-        )
+        print(f"\n### {group.capitalize()}\n\n{HEADER}")
         for work, interface, seconds, peer, peer_seconds in import_module(group).rows():
             cells = (work, interface, duration(seconds), peer, duration(peer_seconds), f"{peer_seconds / seconds:.2f}×")
             print(f"| {' | '.join(cells)} |", flush=True)

@@ -21,7 +21,6 @@ def pytest_configure(config):
 def compile_text(text, backend, name="Program"):
     """The Python module for source text, as if it were the file `name`.hb."""
     from hbc.loading import load_module
-
     from hbc.syntax import parse_text
 
     return load_module(parse_text(text, f"{name}.hb"), backend)

@@ -10,12 +10,14 @@ from hbc.emit.arrays import ArrayWriter, selection_key
 from hbc.emit.writer import Block, bare, indented, is_atom
 from hbc.ir import algebra
 from hbc.ir.algebra import position_of
-from hbc.ir.integers import cells, index
+from hbc.ir.integers import ZERO, cells, index
 from hbc.ir.node import Complaint, Node, bound_axes, walk
 from hbc.limits import deep
 from hbc.optimise import Input
 from hbc.optimise.guards import operand_guard
-from hbc.optimise.steps import Step
+from hbc.optimise.steps import Step, Store
+
+_UFUNCS = {"add": "add", "sub": "subtract", "mul": "multiply", "div": "divide"}
 
 
 class Body(NamedTuple):
@@ -40,19 +42,23 @@ class VectorWriter(ArrayWriter):
         return Body(_freed(self.top.lines(), self.large - set(results)), results, self.may_warn)
 
     def convert_params(self) -> None:
-        """Parameters become float64, except those that serve only as indices."""
-        nodes = list(self.routine.guards)
-        sources = {n: n.args[0] if n.op == "read" else n for n in nodes if n.op in ("read", "input")}
-        sources = {
-            n: source
-            for n, source in sources.items()
-            if source.op in ("array", "input") and source.attr.role == "param"
-        }
-        harmless = ("valid", "index", "known", "eq")
-        used = [arg for node in nodes for arg in node.args if node.op not in harmless or node.args[0] is not arg]
-        for source in dict.fromkeys(sources[node] for node in (*used, *self.routine.results) if node in sources):
-            name = self.inputs[source.attr]
-            self.emit(f"{name} = {name}.astype(np.float64, copy=False)" if source.shape else f"{name} = float({name})")
+        """Parameters become float64, except those that serve only as indices or flags."""
+        numeric = set(self.routine.results)
+        for node in reversed(list(walk(self.routine.roots))):
+            if node.op == "read":
+                numeric.update(node.args[node not in numeric :])
+            elif node.op in ("valid", "index", "known", "eq"):
+                # Flags add as `or`, which is as good as their sum to a test for zero, and to that alone.
+                as_it_came = node.args[0].op != "add" or (node.op == "eq" and node.args[1] is ZERO)
+                numeric.update(node.args[as_it_came:])
+            elif node.op != "add" or node in numeric or not node.axes:
+                numeric.update(node.args)
+        for node in self.routine.guards:
+            if node in numeric and node.op in ("array", "input") and node.attr.role == "param":
+                name = self.inputs[node.attr]
+                self.emit(
+                    f"{name} = {name}.astype(np.float64, copy=False)" if node.shape else f"{name} = float({name})"
+                )
 
     # Checks
 
@@ -110,6 +116,8 @@ class VectorWriter(ArrayWriter):
             self.emit(f"{name}[...] = {source}" if self.is_weight(name) else f"{name} = np.array({source}, np.float64)")
 
     def store_dense(self, step: Step) -> None:
+        if len(step.stores) == 1 and self.computed_in_history(step.stores[0]):
+            return
         values = []
         for store in step.stores:
             name, (body, *axes) = store.target.name, store.node.args
@@ -122,6 +130,18 @@ class VectorWriter(ArrayWriter):
             values.append(text if len(step.stores) == 1 or is_atom(text) else self.assign(text))
         for store, text in zip(step.stores, values):
             self.emit(f"{store.target.name}{'[...]' * self.is_weight(store.target.name)} = {bare(text)}")
+
+    def computed_in_history(self, store: Store) -> bool:
+        """A scan's carry is computed straight into its row of the history, which it then stands for."""
+        name, (body, *axes) = store.target.name, store.node.args
+        plain = body.op in _UFUNCS and list(body.axes) == axes and any(arg.kind == "real" for arg in body.args)
+        if not plain or name not in self.histories or store.node is not store.target.new or self.find(body):
+            return False
+        history, counter = self.histories.pop(name)
+        operands = ", ".join(bare(self.aligned(arg, axes)) for arg in body.args)
+        self.emit(f"{name} = np.{_UFUNCS[body.op]}({operands}, {history}[{counter}])")
+        self.may_warn = True
+        return True
 
     def owned(self, body: Node, axes: Sequence[Node]) -> str:
         """A float64 array in row-major order that nothing else refers to."""

@@ -135,7 +135,7 @@ class VectorWriter(ArrayWriter):
         """A scan's carry is computed straight into its row of the history, which it then stands for."""
         name, (body, *axes) = store.target.name, store.node.args
         plain = body.op in _UFUNCS and list(body.axes) == axes and any(arg.kind == "real" for arg in body.args)
-        if not plain or name not in self.histories or store.node is not store.target.new or self.find(body):
+        if not plain or not axes or name not in self.histories or store.node is not store.target.new or self.find(body):
             return False
         history, counter = self.histories.pop(name)
         operands = ", ".join(bare(self.aligned(arg, axes)) for arg in body.args)

@@ -19,6 +19,7 @@ from hbc.ir.checks import check, guarded, hoisted
 from hbc.ir.inputs import Input, Inputs, Variant
 from hbc.ir.integers import FALSE, TRUE, UNIT, ZERO, as_size, axes_for, cells, const, flat, index, parts, valid
 from hbc.ir.node import LARGEST_SIZE, Complaint, Node, make, walk
+from hbc.ir.placements import Placement, agreed, followed, lined_up, placements
 from hbc.ir.sums import contraction, reduction, replace, selection, solved
 from hbc.ir.tensors import Tensor, table, whole
 from hbc.ir.verdicts import enclosures, with_verdicts
@@ -59,6 +60,7 @@ class Lowering:
         self.steps: dict[int, Node] = {}
         self.loop_terms = {term.attr.number: term for term in method.terms if term.op == "loop"}
         self.loops: dict[Term, Node] = {}
+        self.placed: dict[tuple[Term, Term | Node], Placement] = {}
         self.enclosures = enclosures(method.terms)
         self.origins: dict[Node, Term] = {}
 
@@ -111,9 +113,38 @@ class Lowering:
         shape = self.shape(self.shapes.operands[term][position])
         return Tensor(shape, self[term.args[position]].stretched(shape))
 
-    def require(self, term: Term, condition: Node, message: str) -> None:
+    def require(self, term: Term, condition: Node, message: str, placement: Placement | None = None) -> None:
         if condition is not TRUE:
             self.own_checks[term] += check(condition, self.complaint(term.span, condition, message))
+            self.place(term, self.own_checks[term][-1], placement or {})
+
+    def place(self, term: Term, part: Term | Node, placement: Placement) -> None:
+        """Notes where the entries of an operand or a check lie in a term."""
+        self.placed[term, part] = agreed(self.placed.get((term, part), placement), placement)
+
+    def placed_operands(self, term: Term) -> list[tuple[Term, Placement]]:
+        if term.op in ("size", "named", "fill", "typed"):
+            return []
+        args = [term.args[0].args[term.attr]] if term.op == "argument" else term.args
+        elementwise = term.op in ("map", "where", "require", "argument")
+        return [
+            (arg, self.placed.get((term, arg), lined_up(self[arg].axes, self[term].axes) if elementwise else {}))
+            for arg in args
+            if arg.op != "block"
+        ]
+
+    def placed_checks(self, side: Term, checks: dict[Node, Term], shape: tuple[Node, ...]) -> dict[Node, Placement]:
+        """Where the entries that each check tests lie in the result of a `where`."""
+        sources = [source for checked, source in checks.items() if checked.args[0].axes]
+        if not sources:
+            return {}
+        start, oldest = lined_up(self[side].axes, axes_for(shape)), min(source.position for source in sources)
+        terms, found = placements(side, start, self.placed_operands, oldest), dict[Node, Placement]()
+        for term, placement in terms.items():
+            for checked in self.own_checks[term]:
+                here = followed(self.placed.get((term, checked), {}), placement)
+                found[checked] = agreed(found.get(checked, here), here)
+        return {checked: found[checked] for checked, source in checks.items() if source in terms}
 
     def complaint(self, span: Span, condition: Node, message: str) -> Complaint:
         tested = condition.args[0] if condition.op == "valid" else condition
@@ -135,7 +166,8 @@ class Lowering:
     def indices(self, term: Term, indices: Sequence[Term], sizes: Sequence[Node], axes: Sequence[Node]) -> list[Node]:
         """Paired indices at the given axes, each checked against its size."""
         for position, size in zip(indices, sizes):
-            self.require(term, valid(self[position].body, size), "has an index out of range")
+            self.place(term, position, placement := lined_up(self[position].axes, axes))
+            self.require(term, valid(self[position].body, size), "has an index out of range", placement)
         return [index(self[position].stretched((), axes), size) for position, size in zip(indices, sizes)]
 
     # One rule for each operation: each gives the entry at the first axes of `shape`.
@@ -174,9 +206,11 @@ class Lowering:
         sides = []
         for side, block, taken in zip(term.args[1:3], term.args[3:], (condition, negation(condition))):
             value, checks = self[side].stretched(shape), self.checks(block)
-            moved = _rearranged(side) if checks and taken.axes else set()
-            for checked, source in checks.items():
-                self.own_checks[term] += guarded(checked, taken, source not in moved)
+            placed = self.placed_checks(side, checks, shape)
+            for checked in checks:
+                for lazy, placement in guarded(checked, taken, placed.get(checked, {})):
+                    self.own_checks[term].append(lazy)
+                    self.place(term, lazy, placement)
             if taken.axes and any(source.op == "loop" for source in checks.values()):
                 value = select(reduction("any", taken, taken.axes), value, const(math.nan))
             sides.append(value)
@@ -184,7 +218,10 @@ class Lowering:
 
     def on_require(self, term: Term, shape: tuple[Node, ...]) -> Node:
         condition, body = truth(self[term.args[0]].body), self[term.args[1]].body
-        self.require(term, condition, f"is refused: {term.attr}")
+        tested = self[term.args[0]].axes
+        leading = lined_up(tested, axes_for(shape)[: len(tested)]) if len(tested) <= len(shape) else {}
+        self.place(term, term.args[0], leading)
+        self.require(term, condition, f"is refused: {term.attr}", leading)
         # Past the check, what it tested is known to be an index.
         facts = {fact.args[0]: index(*fact.args) for fact in algebra.conjuncts(condition) if fact.op == "valid"}
         facts = {tested: safe for tested, safe in facts.items() if tested.op not in ("axis", "const")}
@@ -198,6 +235,8 @@ class Lowering:
             axes[letter] = axes_for(sizes, [axis for group in axes.values() for axis in group])
         places = [[axis for letter in letters for axis in axes[letter]] for letters in pattern.operands]
         factors = [self[arg].stretched((), place) for arg, place in zip(term.args, places)]
+        for arg, place in zip(term.args, places):
+            self.place(term, arg, lined_up(self[arg].axes, place))
         summed = [axis for letter, group in axes.items() if letter not in pattern.output for axis in group]
         if len(factors) > 1 and not any(map(_is_one_hot, factors)):
             # A dense product reads a weight's new value from memory, rather than working it out at each term.
@@ -271,6 +310,7 @@ class Lowering:
             inside = both(*whole_numbers, compare("le", start, stop), compare("le", stop, size))
             self.require(term, inside, "needs whole numbers with 0 ≤ start ≤ end ≤ size")
             positions.append(add(axes.pop(0), start if start.kind == "int" else as_size(start)))
+        self.place(term, term.args[0], lined_up(self[term.args[0]].axes, positions + axes))
         return base.at(positions + axes)
 
     def on_put(self, term: Term, shape: tuple[Node, ...]) -> Node:
@@ -350,24 +390,6 @@ class Lowering:
 
 def _is_one_hot(factor: Node) -> bool:
     return any(solved(term, axis) for term in algebra.conjuncts(selection("sum", factor)[0]) for axis in term.axes)
-
-
-def _rearranged(side: Term) -> set[Term]:
-    """The terms whose entries may reach a side of `where` at other positions than their own."""
-    seen, moved, pending = set[tuple[Term, bool]](), set[Term](), [(side, False)]
-    while pending and len(seen) < 5000:
-        term, shifted = item = pending.pop()
-        if item not in seen and term.op != "block":
-            seen.add(item)
-            moved |= {term} if shifted else set()
-            term = unwrapped(term)
-            pattern = term.attr if term.op in ("einsum", "most", "least") else None
-            for position, arg in enumerate(term.args):
-                moves = term.op in ("concat", "stack", "put", "loop")
-                moves |= term.op == "index" and position == 0 and bool(set(term.attr) - {":", "n"})
-                moves |= pattern is not None and pattern.operands[position][:1] != pattern.output[:1]
-                pending += [(arg, shifted or moves), (unwrapped(arg), shifted or moves)]
-    return moved
 
 
 def _numbers(tensor: Tensor) -> Sequence[float] | None:

@@ -1,0 +1,43 @@
+"""Where the entries of a term end up on a side of `where`, so that its checks bind only at the entries taken."""
+
+from __future__ import annotations
+
+import heapq
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeAlias
+
+from hbc.check.terms import Term
+from hbc.ir.integers import extent
+from hbc.ir.node import Node
+
+# For some axes of one tensor, the axis of another that each becomes. An entry may end up anywhere along the rest.
+Placement: TypeAlias = dict[Node, Node]
+
+
+def lined_up(own: Sequence[Node], others: Sequence[Node]) -> Placement:
+    """As in broadcasting, the last axes go together."""
+    pairs = zip(reversed(own), reversed(others))
+    return {one: other for one, other in pairs if one.op == other.op == "axis" and extent(one) is extent(other)}
+
+
+def followed(first: Placement, then: Placement) -> Placement:
+    return {axis: then[moved] for axis, moved in first.items() if moved in then}
+
+
+def agreed(one: Placement, other: Placement) -> Placement:
+    return {axis: moved for axis, moved in one.items() if other.get(axis) is moved}
+
+
+def placements(
+    side: Term, start: Placement, operands: Callable[[Term], Iterable[tuple[Term, Placement]]], oldest: int
+) -> dict[Term, Placement]:
+    """The placement of each term that a side is made of, back to the one at position `oldest`."""
+    found, pending = {side: start}, [(-side.position, side)]
+    while pending:
+        _, term = heapq.heappop(pending)
+        for arg, step in operands(term):
+            placement = followed(step, found[term])
+            if arg not in found and arg.position >= oldest:
+                heapq.heappush(pending, (-arg.position, arg))
+            found[arg] = agreed(found.get(arg, placement), placement)
+    return found

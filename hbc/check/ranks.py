@@ -188,6 +188,9 @@ class Search:
             # A model's optional parameter has the shape of something in the model.
             if any(len(after[result]) != len(before[result]) for result in self.results):
                 return False
+            # A scalar given for it is spread over that shape, and would no longer be one entry of a `concat`.
+            if any(after[term] != before[term] for term in before.shapes if term.op == "concat"):
+                return False
             known = {after.equations.resolve(size) for size in sizes}
             resolved = after.equations.resolved(added)
             if any(size.bare and size.bare.kind == "free" and size not in known for size in resolved):

@@ -2,9 +2,9 @@
 
 import os
 import tempfile
-from functools import cache
 
 import pytest
+from compiling import compile_text, shipped_class
 
 BACKENDS = ("numpy", "numba")
 
@@ -15,22 +15,6 @@ def pytest_configure(config):
         folder = tempfile.TemporaryDirectory(prefix="hbc-tests-", ignore_cleanup_errors=True)
         os.environ["HBC_CACHE"] = folder.name
         config.add_cleanup(folder.cleanup)
-
-
-@cache
-def compile_text(text, backend, name="Program"):
-    """The Python module for source text, as if it were the file `name`.hb."""
-    from hbc.loading import load_module
-    from hbc.syntax import parse_text
-
-    return load_module(parse_text(text, f"{name}.hb"), backend)
-
-
-@cache
-def shipped_class(name, backend):
-    from hbc.loading import load
-
-    return getattr(load(name, backend), name)
 
 
 @pytest.fixture(params=BACKENDS)

@@ -70,7 +70,9 @@ class Formulas:
     def size(self, beside=()):
         self.rank = max(self.rank, len(beside) + 1)
         size = self.pick(self.sizes if not self.one_in(5) else ("2", "3", *DERIVED) * 2 + ("0",))
-        return "A" if self.large and size == "S" and "S" in beside else size
+        # The oracle is too slow for a large size twice over, or inside a loop.
+        crowded = "S" in beside or any(variable.name[0] == "e" for variable in self.scope)
+        return "A" if self.large and size == "S" and crowded else size
 
     def shape(self, most=3):
         shape = ()
@@ -415,7 +417,7 @@ class Formulas:
         return Formula(f"({' · '.join(['{}'] * len(hots))})", hots, None)
 
     def loop(self, shape, depth, start=None):
-        scans = bool(shape) and start is None and self.one_in(2)
+        scans = bool(shape) and start is None and self.one_in(2) and not (self.large and shape[0] == "S")
         kind = self.pick(("scan", "scanBack")) if scans else "fold"
         length, entry = (shape[0], shape[1:]) if scans else (self.size(shape), shape)
         carries = [self.fresh("h", entry), *([self.fresh("h", self.shape(1))] if self.one_in(4) else [])]

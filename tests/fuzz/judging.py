@@ -22,10 +22,11 @@ _MOVES = {"einsum", "most", "least", "concat", "put", "scan", "scanBack", "fold"
 # Each way to differ from the oracle, with the doubt that excuses it.
 _DIFFERENCES = {
     "wrongly refused": "refusal",
-    "not refused": "refusal",
+    "not refused": "acceptance",
     "wrong value": "values",
     "wrong shape": "values",
 }
+_ANYTHING = frozenset(_DIFFERENCES.values())
 
 
 class Fault(NamedTuple):
@@ -53,7 +54,8 @@ class Doubting(Oracle):
     """An oracle that notes where the language leaves an outcome open.
 
     `doubts` has "values" once a plain zero meets ∞ or NaN (it may be skipped), the sign of a zero matters, or rounding
-    could flip a tie. It has "refusal" once a fault on a side not taken no longer lies at its own entries.
+    could flip a tie. It has "refusal" once a fault on a side not taken no longer lies at its own entries:
+    the compiler may then refuse more than the oracle does, never less.
     """
 
     def __init__(self, module):
@@ -76,7 +78,7 @@ class Doubting(Oracle):
     def probe(self, evaluate):
         result = super().probe(evaluate)
         if result is None:
-            self.doubts |= {"values", "refusal"}
+            self.doubts |= _ANYTHING
         return result
 
     def weigh(self, node, operands, result):
@@ -105,7 +107,7 @@ class Doubting(Oracle):
         else:
             open_ended = name in _JUMPS and _inexact(first) & np.isclose(2 * first, np.round(2 * first))
         if np.any(open_ended):
-            self.doubts |= {"values", "refusal"}
+            self.doubts |= _ANYTHING
 
 
 def _imported(source, backend):

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from conftest import compile_text
+from compiling import compile_text
 from numpy import inf, ones, zeros
 from oracle import Oracle
 from programs import PRELUDE
@@ -116,6 +116,27 @@ def test_a_loop_still_fails_on_a_side_that_is_taken(compiled, loop):
     assert (owner.f([1, 2, 2], 1), owner.f([1, 7, 0], 0)) == (2, 9)
     with pytest.raises(ValueError, match="out of range"):
         owner.f([1, 7, 0], 1)
+
+
+@pytest.mark.parametrize(
+    "side",
+    ["x[:, i]", "x[0][i][new, :]", "put(x, i, 0, 5)", "fold((h, j) ↦ h + x[j, j], 0, i)", 'einsum("ab->ba", x[i])'],
+)
+def test_a_bad_index_that_reaches_a_row_taken_is_refused(compiled, side):
+    owner = compiled(f"fn f(x: Tensor[N, N], i: Tensor[N], c: Tensor[N]) ↦ where(c[:, new], {side}, x)").Program
+    assert owner.f(ones((2, 2)), [0, 9], [0, 0]).tolist() == [[1, 1], [1, 1]]
+    with pytest.raises(ValueError, match="index|got 9"):
+        owner.f(ones((2, 2)), [0, 9], [1, 0])
+
+
+def test_a_bad_index_in_a_column_not_taken_is_let_be(compiled):
+    owner = compiled("fn f(x: Tensor[N, N], i: Tensor[N], c: Tensor[N]) ↦ where(c[new, :], x[:, i], 7)").Program
+    assert owner.f([[1, 2], [3, 4]], [1, 9], [1, 0]).tolist() == [[2, 7], [4, 7]]
+
+
+def test_a_model_s_scalar_stays_one_entry_of_a_concat():
+    members = "weight w : Tensor[n] from 1  def fade { w ≔ g · w }  def longer ≔ concat(w, g)"
+    assert compile_text(f"model M(n, g) : Learner {{ {members} }}", "numpy").M(2, 5).longer().tolist() == [1, 1, 5]
 
 
 @pytest.mark.parametrize("param", ["rw", "rw: Tensor[T]"])

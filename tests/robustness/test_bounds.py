@@ -6,7 +6,7 @@ import itertools
 import numba
 import numpy as np
 import pytest
-from conftest import compile_text
+from compiling import compile_text
 
 pytestmark = pytest.mark.usefixtures("bounds_checked")
 

@@ -6,7 +6,7 @@ import sys
 
 import numpy as np
 import pytest
-from conftest import compile_text, shipped_class
+from compiling import compile_text, shipped_class
 
 KILLED_SAVE = """
 import hbc, resource, signal

@@ -7,11 +7,10 @@ import keyword
 import unicodedata
 
 import pytest
-from conftest import compile_text
+from compiling import compile_text
 
 import hbc
 from hbc import limits
-from hbc.check.names import python_name
 from hbc.check.names import class_name, python_name
 from hbc.diagnostics import CompileError
 

@@ -65,7 +65,7 @@ def is_atom(text: str) -> bool:
 
 def bare(text: str) -> str:
     """An expression without its outer parentheses."""
-    if text.startswith("(") and text.endswith(")"):
+    if text.startswith("(") and text.endswith(")") and text != "()":
         depth = 0
         for letter in text[:-1]:
             depth += (letter == "(") - (letter == ")")

@@ -145,3 +145,7 @@ def test_a_model_s_parameter_does_not_fix_the_length_of_a_batch(param, other):
     members = f"weight w : Tensor[n] from 0  def value({param}) ≔ sum(rw · g^range(rows(rw)))  {other}"
     model = compile_text(f"{PRELUDE}model M(n, g ≔ 0.5) : Learner {{ {members} }}", "numpy").M(3)
     assert model.value([1, 2]) == 2
+
+
+def test_a_default_may_be_a_table_of_no_cells():
+    assert compile_text("fn f(x: Tensor[N, M] ≔ [[]]) ↦ (N, M)", "numpy").Program.f() == (1, 0)

@@ -286,6 +286,8 @@ class Writer(ABC):
         shapes = [(loop.step.args[0], *carry.sizes) for carry in loop.carries]
         histories = [self.allocated(shape, "history") for shape in shapes] if loop.kind.startswith("scan") else []
         body, counter = Block(self.block, self.guard, loop=loop.number), self.names.fresh("step")
+        # This loop may run on the carry of a scan around it, whose history only that scan's own step may write.
+        outer, self.histories = self.histories, {}
         with self.at(body, self.guard):
             for variable, name in ((loop.step, counter), *zip(loop.carries, buffers)):
                 body.values[variable] = [((), name)]
@@ -298,6 +300,7 @@ class Writer(ABC):
                     self.record(*self.histories.pop(buffer), buffer, carry.sizes)
             if loop.kind == "converge":
                 self.emit(f"if not {moved}:", INDENT + "break")
+        self.histories = outer
         header = self.backwards(counter, length) if loop.kind == "scanBack" else [f"for {counter} in range({length}):"]
         self.emit(*header, *indented(body.lines()))
         if node.attr[3]:

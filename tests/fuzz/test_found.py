@@ -44,6 +44,14 @@ FOUND = {
         f"(x: Tensor[N], a: Real) ↦ {''.join(f'where(a = {k}, 1, ' for k in range(10))}walk(x){')' * 10}\n{WALK}",
         ([7, 7], 9),
     ),
+    "a fold on the carry of a scan, on a side not taken": (
+        "(x: Tensor[S], c: Tensor[N], y: Tensor[M]) ↦ scan((h, e) ↦ where(e, x, fold((k, d) ↦ k / 2 + h, 1, y)), x, c)",
+        ([1, 2], [1, 0, 1], [3]),
+    ),
+    "a fold of no steps on the carry of a scan": (
+        "(x: Tensor[S], c: Tensor[N], y: Tensor[M]) ↦ scan((h, e) ↦ fold((k, d) ↦ k / 2 + d, h + e, y), x, c)",
+        ([1, 2], [1, 0, 1], []),
+    ),
     "two results": ("(x: Tensor[A, N], y: Tensor[A]) ↦ (x, y)", ([[1, 2]], [3])),
     "a gather from a sliced concat": (
         '(x: Tensor[3], y: Tensor[A, 3], i: Tensor[A]) ↦ einsum("ai,ai->a", concat(x, y)[:A], marked(range(3), i))',

@@ -163,9 +163,12 @@ class Search:
 
     def widened(self, shapes: Assignment, scalars: Sequence[str]) -> Assignment:
         before = self.run(shapes)
+        # Where `concat` joins nothing but such parameters, none of them is meant as a single entry.
+        joined = [list(map(self.name_of, term.args)) for term in before.terms if term.op == "concat"]
+        parts = {name for names in joined if set(names) <= set(scalars) for name in names}
         # A second round, for those that could not be tensors until a later one was.
         for name in (*scalars, *scalars[:-1]):
-            for letters in () if shapes.get(name) else _GENERAL:
+            for letters in () if shapes.get(name) else ("d*",) * (name in parts) + _GENERAL:
                 if self.op == "constant" and "*" in letters:
                     continue
                 trial = shapes | {name: shape_from(name, letters)}

@@ -52,6 +52,8 @@ FOUND = {
         "(x: Tensor[S], c: Tensor[N], y: Tensor[M]) ↦ scan((h, e) ↦ fold((k, d) ↦ k / 2 + d, h + e, y), x, c)",
         ([1, 2], [1, 0, 1], []),
     ),
+    "two untyped vectors joined": ("(x, y) ↦ concat(x, y)", ([1, 2], [3])),
+    "an untyped scalar joined to a vector": ("(x, y) ↦ concat(x, y)", (1, [2, 3])),
     "two results": ("(x: Tensor[A, N], y: Tensor[A]) ↦ (x, y)", ([[1, 2]], [3])),
     "a gather from a sliced concat": (
         '(x: Tensor[3], y: Tensor[A, 3], i: Tensor[A]) ↦ einsum("ai,ai->a", concat(x, y)[:A], marked(range(3), i))',

@@ -37,6 +37,15 @@ def shape_from(name: str, letters: str) -> Shape:
     return tuple(size_of(unknown(axis, letter)) for axis, letter in enumerate(letters))
 
 
+def _tied(name: str, shapes: Assignment, outcome: Shapes) -> bool:
+    """Whether a vector's length is decided by something other than the vector."""
+    if len(shapes.get(name, ())) != 1:
+        return False
+    length = outcome.equations.resolve(shapes[name][0])
+    others = [outcome.equations.resolved(shape) for other, shape in shapes.items() if other != name]
+    return length != shapes[name][0] or any(length in shape for shape in others)
+
+
 class Search:
     """`op` says whose parameters are sought: a method's ("param") or a model's ("constant")."""
 
@@ -166,6 +175,9 @@ class Search:
         # Where `concat` joins nothing but such parameters, none of them is meant as a single entry.
         joined = [list(map(self.name_of, term.args)) for term in before.terms if term.op == "concat"]
         parts = {name for names in joined if set(names) <= set(scalars) for name in names}
+        # Any other may be one, and a scalar would stop being one entry if it were spread over another's length.
+        entries = {name for names in joined for name in names if name and name in scalars} - parts
+        scalars = sorted(scalars, key=lambda name: name in entries)
         # A second round, for those that could not be tensors until a later one was.
         for name in (*scalars, *scalars[:-1]):
             for letters in () if shapes.get(name) else ("d*",) * (name in parts) + _GENERAL:
@@ -173,7 +185,9 @@ class Search:
                     continue
                 trial = shapes | {name: shape_from(name, letters)}
                 after = self.run(trial)
-                if not after.failed and self.harmless(shapes, before, after, trial[name]):
+                if after.failed or any(_tied(entry, trial, after) for entry in entries):
+                    continue
+                if self.harmless(shapes, before, after, trial[name]):
                     shapes, before = trial, after
                     break
         return shapes

@@ -55,6 +55,10 @@ FOUND = {
     "two untyped vectors joined": ("(x, y) ↦ concat(x, y)", ([1, 2], [3])),
     "an untyped scalar joined to a vector": ("(x, y) ↦ concat(x, y)", (1, [2, 3])),
     "two results": ("(x: Tensor[A, N], y: Tensor[A]) ↦ (x, y)", ([[1, 2]], [3])),
+    "an untyped entry joined to a vector and met by a batch": (
+        "(i, x: Tensor[A], y) ↦ concat(y, x)[i] + y",
+        ([2, 0, 1], [5, 6], 3),
+    ),
     "a gather from a sliced concat": (
         '(x: Tensor[3], y: Tensor[A, 3], i: Tensor[A]) ↦ einsum("ai,ai->a", concat(x, y)[:A], marked(range(3), i))',
         ([1, 2, 3], ones((3, 3)), [0, 0, 1]),

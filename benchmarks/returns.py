@@ -1,4 +1,4 @@
-"""Returns and advantages over [time, stream], against jitted rlax and NumPy: a loop over time or, for n steps, n passes."""
+"""Returns and advantages over [time, stream], against jitted rlax, and NumPy in a loop over time or in n passes."""
 
 from functools import partial
 from pathlib import Path

@@ -18,6 +18,7 @@ Assignment = dict[str, Shape]
 # One letter an axis: d for a size of its own, * for any number of axes.
 _GENERAL = ("*", "d*", "*d", "dd*", "d", "dd", "ddd", "dddd")
 _HIGHEST_RANK = 4
+_ELEMENTWISE = ("constant", "map", "where", "require", "argument", "fill")
 
 
 class Inferred(NamedTuple):
@@ -205,8 +206,8 @@ class Search:
             # A model's optional parameter has the shape of something in the model.
             if any(len(after[result]) != len(before[result]) for result in self.results):
                 return False
-            # A scalar given for it is spread over that shape, and would no longer be one entry of a `concat`.
-            if any(after[term] != before[term] for term in before.shapes if term.op == "concat"):
+            # A scalar given for it is spread over that shape, which only element-wise operations do not notice.
+            if any(after[term] != before[term] for term in before.shapes if term.op not in _ELEMENTWISE):
                 return False
             known = {after.equations.resolve(size) for size in sizes}
             resolved = after.equations.resolved(added)

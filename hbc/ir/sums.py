@@ -203,7 +203,9 @@ def _sums_swapped(condition: Node, value: Node, bound: list[Node]) -> Node | Non
         if factor.op == "reduce" and factor.attr == "sum":
             inner, *inner_axes = factor.args
             touched = selection("sum", inner)[0]
-            if any(link.outside in bound for link in links(touched, inner_axes)):
+            # Against ∞, terms of both signs give NaN one by one where their sum would not.
+            exact = inner.low >= 0 or all(other.kind != "real" for other in factors if other is not factor)
+            if exact and any(link.outside in bound for link in links(touched, inner_axes)):
                 implied = reached(factor)
                 others = mask(
                     both(*(term for term in conjuncts(condition) if term is not implied)),

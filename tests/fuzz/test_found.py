@@ -59,6 +59,10 @@ FOUND = {
         "(i, x: Tensor[A], y) ↦ concat(y, x)[i] + y",
         ([2, 0, 1], [5, 6], 3),
     ),
+    "a scatter of both signs against infinity": (
+        '(q: Tensor[S], i: Tensor[N], d: Tensor[N]) ↦ dot(q, einsum("is,i->s", marked(range(S), i), d))',
+        ([-np.inf, 1], [0, 0], [2, -1]),
+    ),
     "a gather from a sliced concat": (
         '(x: Tensor[3], y: Tensor[A, 3], i: Tensor[A]) ↦ einsum("ai,ai->a", concat(x, y)[:A], marked(range(3), i))',
         ([1, 2, 3], ones((3, 3)), [0, 0, 1]),
@@ -163,3 +167,13 @@ def test_a_model_s_parameter_does_not_fix_the_length_of_a_batch(param, other):
 
 def test_a_default_may_be_a_table_of_no_cells():
     assert compile_text("fn f(x: Tensor[N, M] ≔ [[]]) ↦ (N, M)", "numpy").Program.f() == (1, 0)
+
+
+def test_a_scalar_parameter_of_a_model_stays_one_as_an_index_and_a_start():
+    text = """model M(k) : Learner {
+      weight q : Tensor[3, 2] from 0
+      def set(x: Tensor[2]) { q ≔ put(q, k, scan((h, e) ↦ e, k, x)) }
+    }"""
+    model = compile_text(text, "numpy").M(1)
+    model.set([4, 5])
+    assert model.q.tolist() == [[0, 0], [4, 5], [0, 0]]

@@ -177,7 +177,10 @@ class Search:
         joined = [list(map(self.name_of, term.args)) for term in before.terms if term.op == "concat"]
         parts = {name for names in joined if set(names) <= set(scalars) for name in names}
         # Any other may be one, and a scalar would stop being one entry if it were spread over another's length.
-        entries = {name for names in joined for name in names if name and name in scalars} - parts
+        single = [
+            arg for term in before.terms if term.op == "concat" for arg in term.args if not before.shapes.get(arg)
+        ]
+        entries = set(self.reaching(single)) & set(scalars) - parts
         scalars = sorted(scalars, key=lambda name: name in entries)
         # A second round, for those that could not be tensors until a later one was.
         for name in (*scalars, *scalars[:-1]):

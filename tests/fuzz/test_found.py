@@ -59,6 +59,10 @@ FOUND = {
         "(i, x: Tensor[A], y) ↦ concat(y, x)[i] + y",
         ([2, 0, 1], [5, 6], 3),
     ),
+    "an untyped scalar in one entry and in a vector": (
+        "(c: Real, x: Tensor[N], y, w) ↦ (concat(where(c, 7, y), max(y, x)), w + x)",
+        (0, [0, 5], 3, [1, 2]),
+    ),
     "a scatter of both signs against infinity": (
         '(q: Tensor[S], i: Tensor[N], d: Tensor[N]) ↦ dot(q, einsum("is,i->s", marked(range(S), i), d))',
         ([-np.inf, 1], [0, 0], [2, -1]),

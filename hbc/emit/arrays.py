@@ -77,6 +77,8 @@ class ArrayWriter(Writer):
             return None
         if node.op == "read" or not varies_only_with_step(node, step) or any(axis.attr < 0 for axis in node.axes):
             return None
+        if any(part.op == "known" for part in inside):
+            return None  # A test for NaN must see the very product that is used, not one simplified anew.
         whole, time = over_all_steps(node, step)
         if set(whole.axes) != {time, *node.axes}:
             return None

@@ -63,7 +63,9 @@ def sequence(targets: Sequence[Target], region: Region) -> list[Step]:
     claimed: set[Node] = set()
     chains = [_chain(target, target.new, region.guard, region, claimed) for target in targets]
     early, late = [], []
-    operands = {arg for node in walk(target.new for target in targets) for arg in node.args} if targets[1:] else ()
+    operands = {arg for node in walk(target.new for target in targets if targets[1:]) for arg in node.args}
+    # A value that a loop does not change is read before the loop, when its buffer does not hold it yet.
+    operands = {node for node in operands if depth_of(node) == max(region.loops, default=0)}
     for target, chain in zip(targets, chains):
         if (
             chain

@@ -63,6 +63,14 @@ FOUND = {
         "(c: Real, x: Tensor[N], y, w) ↦ (concat(where(c, 7, y), max(y, x)), w + x)",
         (0, [0, 5], 3, [1, 2]),
     ),
+    "a carry's next value starts an inner loop": (
+        "(x: Tensor[N], c: Real, w: Real) ↦ fold(((g, h), e) ↦ (fold((k, d) ↦ c, c, x), c), (w, w), x)",
+        ([1, 2], 3, 0.5),
+    ),
+    "a masked product with infinity in a loop": (
+        '(x: Tensor[T, A, S]) ↦ fold((h, e) ↦ einsum("ia,ib->ab", range(A)[:, new]² = range(A)[new, :]², e), 0, x)',
+        ([[[1], [2]], [[np.inf], [3]]],),
+    ),
     "a scatter of both signs against infinity": (
         '(q: Tensor[S], i: Tensor[N], d: Tensor[N]) ↦ dot(q, einsum("is,i->s", marked(range(S), i), d))',
         ([-np.inf, 1], [0, 0], [2, -1]),

@@ -10,8 +10,8 @@ from hbc.emit.writer import INFIX, NUMPY_CALLS, Names, Writer, as_tuple, bare, p
 from hbc.ir import algebra
 from hbc.ir.algebra import factors_of, position_of
 from hbc.ir.checks import over_all_steps, varies_only_with_step
-from hbc.ir.integers import ZERO, axes_for, cells, extent, flat, from_linear, linear, never_negative
-from hbc.ir.node import Node, make, walk
+from hbc.ir.integers import ZERO, axes_for, cells, extent, flat, from_linear, linear, never_negative, row_and_column
+from hbc.ir.node import LARGEST_SIZE, Node, make, walk
 from hbc.ir.sums import substitute
 from hbc.optimise import Input, Routine
 from hbc.optimise.guards import depth_of
@@ -224,12 +224,11 @@ class ArrayWriter(Writer):
         return f"_clamped({x}, {size})" if node.axes else f"(int({x}) if 0 <= {x} < {size} else 0)"
 
     def write_size(self, node: Node) -> str:
-        return f"(int({(x := self.variable(node.args[0]))}) if 0 <= {x} <= 2**31 else 0)"
+        return f"(int({(x := self.variable(node.args[0]))}) if 0 <= {x} <= {LARGEST_SIZE} else 0)"
 
     def write_flat(self, node: Node) -> str:
-        count = len(node.args) // 2
-        outer, last = flat(node.args[: count - 1], node.args[count:-1]), node.args[count - 1]
-        return f"({self.aligned(outer, node.axes)} * {self.value(node.args[-1])} + {self.aligned(last, node.axes)})"
+        row, width, column = row_and_column(node)
+        return f"({self.aligned(row, node.axes)} * {self.value(width)} + {self.aligned(column, node.axes)})"
 
     def write_part(self, node: Node) -> str:
         cell, *sizes = node.args

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from hbc.emit.loops import WHOLE_TAG, LoopWriter
 from hbc.emit.writer import INDENT, INFIX, NUMPY_CALLS, bare, conditional
 from hbc.ir.algebra import add, compare, conjuncts, factors_of, mul, position_of, read
-from hbc.ir.integers import ZERO, axis, cells, const, extent, flat, index
+from hbc.ir.integers import ZERO, axis, cells, const, extent, index, row_and_column
 from hbc.ir.node import CHEAP_CALLS, LARGEST_SIZE, Node, make
 from hbc.ir.sums import selection
 from hbc.ir.tensors import table
@@ -144,9 +144,8 @@ class ScalarWriter(LoopWriter):
         return f"(int({(x := self.variable(node.args[0]))}) if ({x} >= 0) & ({x} <= {LARGEST_SIZE}) else 0)"
 
     def write_flat(self, node: Node) -> str:
-        count = len(node.args) // 2
-        outer, last = flat(node.args[: count - 1], node.args[count:-1]), node.args[count - 1]
-        return f"({self.value(outer)} * {self.value(node.args[-1])} + {self.value(last)})"
+        row, width, column = row_and_column(node)
+        return f"({self.value(row)} * {self.value(width)} + {self.value(column)})"
 
     def write_part(self, node: Node) -> str:
         cell, *sizes = node.args

@@ -10,7 +10,7 @@ from hbc.emit.arrays import ArrayWriter, selection_key
 from hbc.emit.writer import Block, bare, indented, is_atom
 from hbc.ir import algebra
 from hbc.ir.algebra import position_of
-from hbc.ir.integers import ZERO, cells, index
+from hbc.ir.integers import ZERO, cells, coordinates, index
 from hbc.ir.node import Complaint, Node, bound_axes, walk
 from hbc.limits import deep
 from hbc.optimise import Input
@@ -231,5 +231,5 @@ def _freed(lines: list[str], temporaries: set[str]) -> list[str]:
 
 def _subscripts(cell: Node, domain: tuple[Node, ...]) -> tuple[Node, ...]:
     """A cell's coordinates, if each is a number or a whole axis."""
-    coordinates = cell.args[: len(cell.args) // 2] if cell.op == "flat" else (cell,)
-    return coordinates if tuple(position for position in coordinates if position.axes) == domain else ()
+    indices = coordinates(cell)
+    return indices if tuple(position for position in indices if position.axes) == domain else ()

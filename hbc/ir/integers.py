@@ -184,6 +184,18 @@ def flat(indices: Sequence[Node], shape: Sequence[Node]) -> Node:
     return make("flat", (*positions, *sizes), None, "int", (0, max(0, cells(sizes).high - 1)))
 
 
+def coordinates(cell: Node) -> tuple[Node, ...]:
+    """The indices that a position was made from."""
+    return cell.args[: len(cell.args) // 2] if cell.op == "flat" else (cell,)
+
+
+def row_and_column(cell: Node) -> tuple[Node, Node, Node]:
+    """A `flat` node as row·width + column."""
+    *outer, column = coordinates(cell)
+    *sizes, width = cell.args[len(outer) + 1 :]
+    return flat(outer, sizes), width, column
+
+
 def parts(cell: Node, shape: Sequence[Node]) -> tuple[Node, ...]:
     sizes = [size for size in shape if size is not UNIT]
     found = [make("part", (cell, *sizes), k, "int", (0, max(0, size.high - 1))) for k, size in enumerate(sizes)]

@@ -101,8 +101,5 @@ class Harvest(NamedTuple):
     def failed(self) -> Flags:
         return self.status > Status.DIVERGED.value
 
-    def of(self, jobs: Integers) -> "Harvest":
-        return Harvest(self.records[jobs], self.outcomes[jobs], self.status[jobs])
-
     def put(self, jobs: Integers, part: "Harvest") -> None:
         self.records[jobs], self.outcomes[jobs], self.status[jobs] = part

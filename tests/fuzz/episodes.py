@@ -207,7 +207,7 @@ class Episodes:
         oracle = self.learner.oracle
         oracle.noted, oracle.lets = lets, {}
         self.learner.update("train", step)
-        if lets and all(np.isnan(value).all() for value in lets.values()):
+        if oracle.noted_a_refusal:
             raise Disagreement("wrongly refused", "the replay shows no lets, as when `train` fails")
         if set(lets) != set(oracle.lets):
             raise Disagreement("other lets", f"expected {list(oracle.lets)}")

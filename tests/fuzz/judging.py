@@ -179,11 +179,20 @@ def _verdict(came, expected, tolerance):
     return "agreed" if _same(came, expected, tolerance) else "wrong value"
 
 
+class Drawn(NamedTuple):
+    """A call that draws, which only another back end can repeat."""
+
+    method: object
+    arguments: dict
+    weights: list
+    came: object
+
+
 class Trial:
-    """One program on one back end. `seen` is what each call gave, and `tally` counts how each was judged."""
+    """One program on one back end. `tally` counts how each call was judged."""
 
     def __init__(self, program, number, oracles, module, tally):
-        self.program, self.tally, self.oracles, self.seen = program, tally, oracles, []
+        self.program, self.tally, self.oracles, self.calls, self.drawn = program, tally, oracles, 0, []
         self.names = [weight.name for weight, _ in program.weights]
         self.function, self.model = f"f{number}", f"M{number}"
         self.target = getattr(module, self.model)(*program.sizes.values(), rng=0) if program.sizes else module.Fuzzed
@@ -211,11 +220,17 @@ class Trial:
         result = _outcome(lambda: instance.call(method.name, **arguments))
         return list(instance.weights.values()) if result is None else result
 
+    def doubted(self, method, arguments, weights):
+        """The answer of the slower oracle, which then holds its doubts about this call."""
+        doubting = self.oracles[1]
+        doubting.doubts, doubting.largest = set(), 1.0
+        return self.expected(doubting, method, arguments, weights)
+
     def lend_weights(self, arguments):
         """Now and then passes a weight itself for a table of numbers. Gives those parameters."""
         views = {np.shape(view): view for view in (getattr(self.target, name) for name in self.names)}
         lent = [key for key, x in arguments.items() if key[0] == "x" and np.ndim(x) and np.shape(x) in views]
-        lent = lent[: len(self.seen) % 3 == 2]
+        lent = lent[: self.calls % 3 == 2]
         arguments.update({key: views[np.shape(arguments[key])] for key in lent})
         return lent
 
@@ -230,7 +245,7 @@ class Trial:
         else:
             kind = self.side_effect(method, came, arguments | {key: given[key] for key in lent}, given, before)
             came = self.weights() if came is None else came
-            self.seen.append("refused" if isinstance(came, ValueError) else came)
+            self.calls += 1
             if kind is None:
                 kind, expected = self.judged(method, came, given, before)
         if kind is None:
@@ -243,13 +258,13 @@ class Trial:
     def judged(self, method, came, arguments, weights):
         """The kind of fault or None, and the oracle's answer. The slower oracle is asked only about a difference."""
         quick, doubting = self.oracles
-        if self.program.draws:
+        if method.draws:
+            self.drawn.append(Drawn(method, arguments, weights, came))
             verdict, expected = "drew", None
         else:
             verdict = _verdict(came, expected := self.expected(quick, method, arguments, weights), 1e-10)
         if verdict in _DIFFERENCES:
-            doubting.doubts, doubting.largest = set(), 1.0
-            expected = self.expected(doubting, method, arguments, weights)
+            expected = self.doubted(method, arguments, weights)
             verdict = _verdict(came, expected, 1e-10 * doubting.largest)
         misfit = verdict == "wrong shape" or (
             verdict == "wrongly refused" and re.search("but got shape|needs the sizes", str(came))
@@ -260,6 +275,19 @@ class Trial:
             verdict = "left open"
         self.tally[verdict] += 1
         return verdict if verdict in _DIFFERENCES else None, expected
+
+    def draws_like(self, other):
+        """A fault or None. After a difference that is allowed, the two have other weights and cannot be compared."""
+        for own, theirs in zip(self.drawn, other.drawn, strict=True):
+            if not _same(own.weights, theirs.weights, 1e-9):
+                break
+            if _verdict(own.came, theirs.came, 1e-9) in _DIFFERENCES:
+                self.doubted(own.method, own.arguments, own.weights)
+                if "values" not in self.oracles[1].doubts:
+                    return Fault("the back ends draw differently", f"{own.came}\n{theirs.came}")
+                self.tally["left open"] += 1
+                break
+        return None
 
     def side_effect(self, method, came, arguments, given, before):
         if not _same(list(arguments.values()), list(given.values()), 0):
@@ -312,17 +340,14 @@ def _suspect(texts, failure):
 
 
 def _fault(program, number, oracles, modules, tally):
-    seen, differences = [], oracles[0].verdicts
+    trials, differences = [], oracles[0].verdicts
     differences.clear()
     for backend, module in modules.items():
         trial = Trial(program, number, oracles, module, tally)
         if fault := trial.run():
             return fault._replace(kind=f"{backend}: {fault.kind}")
-        seen.append(trial.seen)
+        trials.append(trial)
     if not all(differences):
         return Fault("the oracle's gradient is not its finite difference", "")
     tally.update([DIFFERENCED] if differences else [])
-    for one, other in (pair for later in seen[1:] for pair in zip(seen[0], later)) if program.draws else ():
-        if isinstance(one, str) != isinstance(other, str) or not (isinstance(one, str) or _same(one, other, 1e-9)):
-            return Fault("the back ends draw differently", f"{one}\n{other}")
-    return None
+    return next(filter(None, map(trials[0].draws_like, trials[1:])), None)

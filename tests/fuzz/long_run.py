@@ -17,6 +17,8 @@ from pairs import pair
 from programs import gradient_program, program
 from shrinking import shrink, shrink_pair
 
+from hbc.targets import native
+
 _PACKED = 50
 _SECONDS_BETWEEN_TOTALS = 60
 _SECONDS_TO_SHRINK = 120
@@ -49,6 +51,11 @@ def shrunk(case, fault, judge, shrinker):
     return case.report(judge([case])[0] or fault)
 
 
+def skip_the_optimiser():
+    compiled = native._cached_object_code
+    native._cached_object_code = lambda text, _, unrolls: compiled(text, native.Effort.NONE, unrolls)
+
+
 def packs(seeds, size):
     """A pack's seeds do not depend on where a run starts."""
     return [list(pack) for _, pack in groupby(seeds, lambda seed: seed // size)]
@@ -68,6 +75,7 @@ def packs(seeds, size):
     "separate HBC_CACHE.",
 )
 @click.option("--one-in", default=1, help="Only one program in so many meets the back ends after the first.")
+@click.option("--optimised/--unoptimised", default=True, help="Whether LLVM optimises, which takes much of the time.")
 @click.option(
     "--log",
     type=click.Path(dir_okay=False, path_type=Path),
@@ -76,13 +84,15 @@ def packs(seeds, size):
 @click.option("--shown", default=3, help="How many faults of each kind to print in full.")
 @click.option("--shrink/--no-shrink", "shrinks", default=True, help="Whether to cut those down first.")
 @click.option("--minutes", default=float("inf"), help="Stop after this long.")
-def main(first, count, pairs, gradients, backends, one_in, log, shown, shrinks, minutes):
+def main(first, count, pairs, gradients, backends, one_in, optimised, log, shown, shrinks, minutes):
     ledger, kinds = Ledger(log), Counter()
     what = "pairs" if pairs else "gradients" if gradients else "programs"
     done = ledger.seeds(what)
     start = printed = time.monotonic()
     # The compiler's graphs are many small objects, which the collector would otherwise walk again and again.
-    gc.set_threshold(200_000)
+    gc.set_threshold(1_000_000)
+    if not optimised:
+        skip_the_optimiser()
     with suppress(KeyboardInterrupt):
         for seeds in packs((seed for seed in range(first, first + count) if seed not in done), 1 if pairs else _PACKED):
             if pairs:
@@ -101,7 +111,8 @@ def main(first, count, pairs, gradients, backends, one_in, log, shown, shrinks, 
                     print(f"## seed {seed}: {fault.kind}", flush=True)
                     if kinds[fault.kind] <= shown:
                         print(shrunk(case, fault, judge, shrinker) if shrinks else case.report(fault), flush=True)
-            ledger.add(what, targets, seeds, tally, found, time.process_time() - began)
+            names = [name if optimised or name != "llvm" else "llvm unoptimised" for name in targets]
+            ledger.add(what, names, seeds, tally, found, time.process_time() - began)
             if time.monotonic() > start + 60 * minutes:
                 break
             if time.monotonic() > printed + _SECONDS_BETWEEN_TOTALS:

@@ -29,6 +29,10 @@ class Method:
     def body(self):
         return " ".join(map(str, self.lines))
 
+    @property
+    def draws(self):
+        return bool(re.search(r"\b(?:draw|uniform|uniformLike|normal)\(", self.body()))
+
     def used(self, known, body):
         """The parameters that the body names, and one for each size that nothing else gives."""
         words = set(re.findall(r"\w+", body, re.ASCII))
@@ -49,7 +53,7 @@ class Method:
 
 @dataclass
 class Program:
-    """`calls` are (method, seed) pairs. With `draws`, only the other back end can say what is right.
+    """`calls` are (method, seed) pairs.
 
     If it is `jittered`, a call with an odd seed has arguments that are not empty and do not tie.
     """
@@ -59,7 +63,6 @@ class Program:
     style: int
     weights: list = field(default_factory=list)
     sizes: dict = field(default_factory=dict)
-    draws: bool = False
     jittered: bool = False
 
     def text(self, number=0):
@@ -248,7 +251,7 @@ def _model(below, draws):
     # Long enough for a trace to prune its live cells.
     calls += [(methods[0], below(2**16)) for _ in range(36 * (large and chooser.one_in(8)))]
     firsts = [(weight, "0" if weight.name == "z" else chooser.pick(("0", "1", "0.5"))) for weight in weights]
-    return Program(methods, calls, below(2**16), firsts, sizes, draws)
+    return Program(methods, calls, below(2**16), firsts, sizes)
 
 
 def program(below, draws=False):

@@ -188,6 +188,16 @@ def test_a_kernel_that_does_other_than_its_source_says_is_found(sound, tmp_path,
     assert judged.fault().kind == kind
 
 
+@pytest.mark.parametrize(("chance", "kind"), [("1", None), ("2", "wrongly refused")])
+def test_a_refusal_that_a_draw_decides_must_be_possible(tmp_path, chance, kind):
+    text = SOUND.replace("let delta ≔", "let coin ≔ uniform() < 0.5\n    let delta ≔ [0, 1][coin] +")
+    text = text.replace("t < 150 / rate", "(t < 150 / rate) + (coin ≠ 1)")
+    (tmp_path / "meant").mkdir()
+    judged = planted(tmp_path / "meant", text.replace("coin ≠ 1", f"coin ≠ {chance}"))
+    judged.call = planted(tmp_path, text).call
+    assert getattr(judged.fault(), "kind", None) == kind
+
+
 @pytest.mark.parametrize(
     ("function", "changed", "kind"),
     [("train", {"run": 1}, "a run differs alone"), ("sweep", {"workers": 2}, "a run differs on two workers")],

@@ -1,6 +1,7 @@
 """A quick, repeatable share of the random programs. long_run.py runs many more."""
 
 from collections import Counter
+from itertools import count
 
 import judging
 import pytest
@@ -51,3 +52,19 @@ def test_a_planted_fault_is_found(monkeypatch):
     generate = judging.generate
     monkeypatch.setattr(judging, "generate", lambda *given: generate(*given).replace("np.maximum", "np.minimum"))
     assert any("wrong value" in failure for failure in failures(range(40), ["numpy"]))
+
+
+def test_back_ends_that_draw_differently_are_found(monkeypatch):
+    backends = ["numpy", "llvm"]
+    cases = (seeded(seed, backends) for seed in range(200, 400))
+    cases = [case for case in cases if any(method.draws for method in case.methods)][:3]
+    assert judging.faults(cases, backends) == [None] * 3
+    made = judging.Trial.__init__
+
+    def out_of_step(trial, *given):
+        made(trial, *given)
+        trial.target._store.stream += next(turns) % 2
+
+    turns = count()
+    monkeypatch.setattr(judging.Trial, "__init__", out_of_step)
+    assert "the back ends draw differently" in [fault.kind for fault in judging.faults(cases, backends) if fault]

@@ -46,6 +46,11 @@ class Watching(Oracle):
         self.draws, self.tied, self.level = 0, False, False
         self.watched, self.noted, self.lets = {}, {}, {}
 
+    @property
+    def noted_a_refusal(self):
+        """A replay shows no lets for a step on which `train` fails."""
+        return bool(self.noted) and all(np.isnan(value).all() for value in self.noted.values())
+
     def drawn(self, sampler, shape):
         self.draws += not self.probing
         return super().drawn(sampler, shape)
@@ -54,7 +59,8 @@ class Watching(Oracle):
         before, result = self.draws, super().unchecked(node, scope)
         match self.watched.get(id(node)):
             case tree.Name(name=name):
-                if self.draws > before and np.size(self.noted.get(name, ())) == result.data.size:
+                fits = np.size(self.noted.get(name, ())) == result.data.size
+                if self.draws > before and fits and not self.noted_a_refusal:
                     result = plain(np.reshape(self.noted[name], result.shape))
                 self.lets[name] = result.data
             case None:
@@ -139,10 +145,12 @@ class Twin:
         return expected if len(expected) != 1 else expected[0]
 
     def drew_as_noted(self, name, expected):
-        """Whether `train` has the lets that the kernel showed, if both have any."""
+        """Whether `train` has the lets that the kernel showed, or is refused as the kernel's was."""
         noted, lets = self.oracle.noted, self.oracle.lets
         if name != "train" or isinstance(expected, ValueError):
             return True
+        if self.oracle.noted_a_refusal:
+            return False
         shown = [key for key in lets if not np.isnan(noted.get(key, np.nan)).any()]
         return all(close(noted[key], lets[key], self.tolerance) for key in shown)
 

@@ -45,9 +45,12 @@ def _checked_first(checks: Sequence[Node]) -> set[Node]:
     """The indices that are checked before any other check reads at them."""
     safe, used = set[Node](), set[Node]()
     for checked in checks:
-        used.update(walk([checked], lambda node: node not in used))
+        used.update(reached := list(walk([checked], lambda node: node not in used)))
         if checked.args[0].op == "valid":
             safe |= {index(*checked.args[0].args)} - used
+        # A one-hot has yet to become a patch, at an index that a later check may share.
+        if any(node.op in ("eq", "ne") and node.axes for node in reached):
+            break
     return safe
 
 

@@ -237,6 +237,12 @@ def test_a_bad_index_that_reaches_a_row_taken_is_refused(compiled, side):
         owner.f(ones((2, 2)), [0, 9], [1, 0])
 
 
+def test_a_loop_over_no_cells_leaves_a_bad_index_to_the_check_that_follows(compiled):
+    text = "fn f(i: Real, x: Tensor[N]) ↦ converge(h ↦ h / 2 + (i = range(N)), 0, 0.3) · x[i]"
+    with pytest.raises(ValueError, match="`i` must not index an empty axis"):
+        compiled(text).Program.f(1, [])
+
+
 def test_a_bad_index_in_a_column_not_taken_is_let_be(compiled):
     owner = compiled("fn f(x: Tensor[N, N], i: Tensor[N], c: Tensor[N]) ↦ where(c[new, :], x[:, i], 7)").Program
     assert owner.f([[1, 2], [3, 4]], [1, 9], [1, 0]).tolist() == [[2, 7], [4, 7]]

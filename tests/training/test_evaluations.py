@@ -77,6 +77,19 @@ def test_the_training_does_not_notice(learner, env, options):
     assert_unnoticed(learner, env, **{"runs": 2, "greedy_episodes": 2} | options)
 
 
+@pytest.mark.parametrize("runs", [1, 16])
+def test_a_measure_that_draws_changes_no_other_number(tmp_path, runs):
+    measures = "def probe ≔ uniform()  def probes(s: Real) ≔ uniform(2)  def twin ≔ uniform()"
+    (path := tmp_path / "Restless.hb").write_text(RESTLESS.replace("def after", f"{measures}  def after"), "utf-8")
+    alone, beside = (
+        hbc.sweep("QTable", env=path, episodes=6, evaluate_every=2, runs=runs, workers=1, measures=names)
+        for names in (["twin"], ["probes", "probe", "twin"])
+    )
+    assert np.array_equal(alone.greedy, beside.greedy) and np.array_equal(alone.evaluations, beside.evaluations)
+    assert np.array_equal(alone.measures["twin"], beside.measures["twin"])
+    assert (beside.measures["probe"] != beside.measures["twin"]).all()
+
+
 def test_the_users_own_environment_takes_only_the_steps_of_training():
     run = hbc.train("QTable", env := Wander(), steps=70, every=7, mask=True, evaluate_every=2)
     assert env.steps == 70 and run.evaluations.shape == (5,)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
-from hbc.loops.expressions import Expression, Variable, cast, integer, real
+from hbc.loops.expressions import Expression, Variable, integer, real
 from hbc.loops.statements import Allocate, Body, Store, Swap, expressions, statements, written
 from hbc.training.kernel.calls import Value
 from hbc.training.kernel.divergence import Watch
@@ -12,16 +12,12 @@ from hbc.training.kernel.state import Run
 from hbc.training.kernel.vectors import copy
 from hbc.training.running.work import Outcome, Request, Status
 
-# Any large odd number: it takes each evaluation's random stream far from the others', and from the measures'.
-_STRIDE = 0xD1342543DE82EF95
-
 
 class Evaluations:
     """Made as a run starts. The greedy episodes that follow the run serve as the evaluation after its last record."""
 
     def __init__(self, run: Run, done: Variable, watch: Watch) -> None:
         self.run, self.code, self.done, self.watch = run, run.code, done, watch
-        self.stream = run.code.variable("stream", run.spare_key)
         self.made = run.code.variable("evaluations", integer(0))
         self.due = run.code.variable("due", run.given.budget["evaluate_every"])
 
@@ -35,7 +31,7 @@ class Evaluations:
             self.watch.look(Variable("detail", "real"))
             with code.when(run.verdict.equals(Status.PENDING) & can_play()):
                 with code.apart() as body:
-                    code.set(run.spare_key, self.stream + cast(self.done, "word") * _STRIDE)
+                    code.set(run.spare_key, run.spare_stream(self.done))
                     if run.binding.kind == "stepped":
                         run.ask(Request.ASIDE, self.done)
                     mean = play()[Outcome.GREEDY_RETURN] / real(budget["greedy_episodes"])

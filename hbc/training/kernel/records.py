@@ -4,15 +4,22 @@ from __future__ import annotations
 
 import math
 from itertools import accumulate
+from zlib import crc32
 
 from hbc.check.protocol import STEP_VALUES
 from hbc.loops.expressions import Expression, greatest, integer, least, operation, real
 from hbc.loops.statements import rewritten, substituted
-from hbc.training.kernel.arguments import supplied_to
+from hbc.training.kernel.arguments import Call, Field, supplied_to
 from hbc.training.kernel.calls import Value
 from hbc.training.kernel.measures import is_vector
 from hbc.training.kernel.state import Run
 from hbc.training.kernel.vectors import filled
+
+
+def _branch(measure: Call | Field) -> int:
+    """It follows from the name, so that a measure draws the same whichever others are recorded."""
+    name = measure.method.name if isinstance(measure, Call) else measure.name
+    return ~crc32(f"{measure.role}.{name}".encode())
 
 
 class Records:
@@ -33,6 +40,7 @@ class Records:
         self.stepwise = [k for k, x in enumerate(self.measures) if any(name in STEP_VALUES for name in supplied_to(x))]
         self.sums = {k: self.code.variable("sum", real(0)) for k in self.stepwise if k not in self.widths}
         self.vectors: dict[int, Value] = {}
+        self.keys = [self.code.variable("measure_key", run.spare_stream(_branch(x))) for x in self.measures]
 
     def make_room(self) -> None:
         """Once the first episode is open. A run of no records only finds how many fields each vector needs."""
@@ -51,7 +59,7 @@ class Records:
     def _measured(self, k: int) -> Value:
         """Its sums are taken in order, so that it is the same in every form of the kernel."""
         with self.code.apart() as body:
-            value = self.run.evaluate(self.measures[k], self.run.spare_key)
+            value = self.run.evaluate(self.measures[k], self.keys[k])
         in_order = rewritten(
             body, lambda x: substituted(x, lambda y: operation("add", *y.args) if y.op == "gather" else None)
         )

@@ -23,7 +23,7 @@ from hbc.training.kernel.state import STOPPED, Parameters, Run
 from hbc.training.kernel.traces import keep_traces
 from hbc.training.kernel.vectors import receive
 from hbc.training.kernel.worlds import WORLDS, World
-from hbc.training.running.work import STREAMS, Form, Outcome, Request, Status
+from hbc.training.running.work import Form, Outcome, Request, Status
 
 # A failure leaves the block that has this label.
 ATTEMPT = "attempt"
@@ -105,7 +105,7 @@ class _Writer:
         code.set(run.episode, given.budget["first_episode"])
         self.records = Records(run)
         for position, key in enumerate((run.env_key, run.learner_key, run.spare_key)):
-            code.set(key, given.array("streams", "word")[run.job * STREAMS + position])
+            code.set(key, run.stream(position))
         for position, setting in enumerate(run.settings.values()):
             code.set(
                 setting, given.array("settings", "real")[given.array("cell_of")[run.job] * len(run.settings) + position]
@@ -208,6 +208,7 @@ class _Writer:
                     self.hand_over()
             if run.has("learner.plan") and not run.form.noting:
                 with code.when((self.given.budget["greedy_episodes"] > 0) & self.can_play()):
+                    code.set(run.spare_key, run.spare_stream(0))
                     for column, value in self.play(run.episode + 1).items():
                         run.report(column, value)
         with code.when(verdict >= Status.DIVERGED, "seldom"):

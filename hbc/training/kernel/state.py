@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 
 from hbc.ir.attrs import Complaint
-from hbc.loops.expressions import Expression, Kind, Operand, Variable, integer, operation, real
+from hbc.loops.expressions import Expression, Kind, Operand, Variable, cast, integer, operation, real
 from hbc.loops.procedures import GOLDEN
 from hbc.loops.statements import Fail, If
 from hbc.optimise import Routine
@@ -14,9 +14,11 @@ from hbc.training.kernel.binding import Binding
 from hbc.training.kernel.calls import Calls, Instance, Prepared, Value, product
 from hbc.training.kernel.schedules import Schedule
 from hbc.training.kernel.vectors import copy, filled
-from hbc.training.running.work import Answer, Budget, Form, Outcome, Request, Status
+from hbc.training.running.work import SPARE_STREAM, STREAMS, Answer, Budget, Form, Outcome, Request, Status
 
 NEVER = 2**62
+# Any large odd number: it takes each branch of a random stream far from the others.
+_STRIDE = 0xD1342543DE82EF95
 # The ways for a run to end that are no check of a model's.
 ENDINGS = {Complaint("", status.name): status for status in (Status.PENDING, Status.OUT_OF_MEMORY, Status.RAISED)}
 STOPPED, EXHAUSTED, RAISED = map(Fail, ENDINGS)
@@ -155,6 +157,14 @@ class Run:
         """Sets one of the job's outcomes."""
         columns = self.given.budget["evaluations"] + len(Outcome)
         self.code.store(self.given.array("summaries", "real"), self.job * columns + column, value)
+
+    def stream(self, position: int) -> Expression:
+        """The first key of one of the run's random streams."""
+        return self.given.array("streams", "word")[self.job * STREAMS + position]
+
+    def spare_stream(self, branch: Operand) -> Expression:
+        """Branch 0 is for the last greedy episodes, those above it for evaluations, and those below for measures."""
+        return self.stream(SPARE_STREAM) + cast(integer(branch), "word") * _STRIDE
 
     def uniform(self, key: Variable) -> Expression:
         """The next number of a random stream."""

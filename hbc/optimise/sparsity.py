@@ -42,15 +42,13 @@ def sparsified(routine: Routine) -> Routine:
 
 
 def _checked_first(checks: Sequence[Node]) -> set[Node]:
-    """The indices that are checked before any other check reads at them."""
-    safe, used = set[Node](), set[Node]()
+    """The indices that are checked before any other check reads at them, or has a one-hot that may come to."""
+    safe, used, marked = set[Node](), set[Node](), set[Node]()
     for checked in checks:
         used.update(reached := list(walk([checked], lambda node: node not in used)))
-        if checked.args[0].op == "valid":
+        if checked.args[0].op == "valid" and checked.args[0].args[1] not in marked:
             safe |= {index(*checked.args[0].args)} - used
-        # A one-hot has yet to become a patch, at an index that a later check may share.
-        if any(node.op in ("eq", "ne") and node.axes for node in reached):
-            break
+        marked.update(extent(along) for node in reached if node.op in ("eq", "ne") for along in node.axes)
     return safe
 
 

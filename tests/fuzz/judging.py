@@ -80,6 +80,9 @@ class Doubting(Oracle):
         self.operands[-1].append(result)
         if operands and isinstance(result, Value):
             self.weigh(node, operands, result.data)
+        elif self.deferring and isinstance(result, tuple) and any(part.fault.any() for part in _flat(result)):
+            # A part of a tuple may go unused, and its fault with it.
+            self.doubts.add("refusal")
         return result
 
     def probe(self, evaluate):

@@ -179,7 +179,7 @@ class Arrays(Layouts):
         tabled = not is_whole and any(part.op == "read" and axis in part.args[1:] for part in inside)
         derived = tabled or any(part.op in ("match", "scatter") for part in inside)
         if derived or offset.axes or not never_negative(linear(offset)):
-            return self.value(algebra.select(algebra.compare("lt", position, lengths[0]), x, y))
+            return self.spread(algebra.select(algebra.compare("lt", position, lengths[0]), x, y), node.axes)
         pieces = []
         for part, length, start in zip((x, y), lengths, (ZERO, lengths[0])):
             (along,) = axes_for([length], others)

@@ -8,6 +8,7 @@ from oracle import Oracle
 from programs import PRELUDE
 
 WALK = "def walk(next) ≔ fold((s, e) ↦ next[s], 0, next)"
+COUNTS = 'einsum("ia->a", range(N)[new, :] = (i / 2)[:, new])'
 FOUND = {
     "a batch as long as the axis that it marks": (
         '(x: Tensor[A]) ↦ einsum("ia->a", x[:, new] = range(A)[new, :]) > 0',
@@ -31,6 +32,10 @@ FOUND = {
     "a look-up in a table of no cells": (
         "(j: Tensor[S], i: Tensor[A], x: Tensor[A]) ↦ let t ≔ put(x, i, x) in where((j ≥ 0) · (j < A), t[j], 7)",
         ([0, 0], [], []),
+    ),
+    "a slice of a concat whose last row is a scatter": (
+        f"(x: Tensor[A, N], i: Tensor[S]) ↦ concat(zeros(x), {COUNTS} / safe({COUNTS}))[1:]",
+        (ones((2, 3)), [0, 2]),
     ),
     "a one-hot that is known to be empty": ("(i: Tensor[A]) ↦ range(A − 1)[new, :] = i[:, new]", (0,)),
     "a gather from what is known to be empty": (

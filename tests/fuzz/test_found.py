@@ -8,7 +8,8 @@ from oracle import Oracle
 from programs import PRELUDE
 
 WALK = "def walk(next) ≔ fold((s, e) ↦ next[s], 0, next)"
-COUNTS = 'einsum("ia->a", range(N)[new, :] = (i / 2)[:, new])'
+# The names set the order of the operands, and so of the axes.
+COUNTS = 'einsum("ia->a", range(N)[new, :] = (i8 / 2)[:, new])'
 FOUND = {
     "a batch as long as the axis that it marks": (
         '(x: Tensor[A]) ↦ einsum("ia->a", x[:, new] = range(A)[new, :]) > 0',
@@ -34,7 +35,7 @@ FOUND = {
         ([0, 0], [], []),
     ),
     "a slice of a concat whose last row is a scatter": (
-        f"(x: Tensor[A, N], i: Tensor[S]) ↦ concat(zeros(x), {COUNTS} / safe({COUNTS}))[1:]",
+        f"(x7: Tensor[A, N], i8: Tensor[S]) ↦ concat(zeros(x7), {COUNTS} / safe({COUNTS}))[1:]",
         (ones((2, 3)), [0, 2]),
     ),
     "a one-hot that is known to be empty": ("(i: Tensor[A]) ↦ range(A − 1)[new, :] = i[:, new]", (0,)),

@@ -123,7 +123,7 @@ def _widened(start, later):
     return start.fitted(elementwise(np.add, start, later).shape)
 
 
-def _is_guarded_product(test, yes, no):
+def is_guarded_product(test, yes, no):
     match test, yes, no:
         case tree.Binary(_, "=", factor, tree.Number(_, 0)), tree.Number(_, 0), tree.Binary(_, "·", left, right):
             # A loop that is written twice is two loops.
@@ -366,7 +366,7 @@ class Oracle:
         known = next(side for side in [*sides, plain(0)] if side is not None)
         sides = [side if isinstance(side, type(known)) else known for side in sides]
         result = _each(lambda left, right: chosen(condition, left, right), *sides)
-        if _is_guarded_product(test, yes, no) and sides[1].origin:
+        if is_guarded_product(test, yes, no) and sides[1].origin:
             smooth = chosen(plain(np.isnan(sides[1].data) & (condition.data != 0)), *sides)
             return replace(result, origin=smooth.origin)
         return result

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 from differences import Differencing, is_kinked
-from oracle import Oracle
+from oracle import Oracle, is_guarded_product
 from oracle_slopes import steps_between
 from oracle_values import COMPARISONS, Refused, Value
 from programs import PRELUDE, REALS
@@ -49,8 +49,10 @@ def _name(node):
     return node.function.name if isinstance(node, tree.Call) else getattr(node, "operator", None)
 
 
-def _keeps_selecting(node):
+def _keeps_selecting(node, result):
     if _name(node) == "where":
+        if result.origin and is_guarded_product(*node.arguments):
+            return False
         return any(isinstance(side, tree.Number) and side.value == 0 for side in node.arguments[1:])
     if _name(node) == "einsum":
         return all(_name(factor) == "marked" for factor in node.arguments[1:3]) and len(node.arguments) > 2
@@ -75,7 +77,7 @@ class Doubting(Oracle):
             result = super().unchecked(node, scope)
         finally:
             operands = [x for x in self.operands.pop() if isinstance(x, Value)]
-        if isinstance(result, Value) and not _keeps_selecting(node):
+        if isinstance(result, Value) and not _keeps_selecting(node, result):
             result = result.stored()
         self.operands[-1].append(result)
         if operands and isinstance(result, Value):

@@ -44,6 +44,8 @@ def _verdicts(value, variable, slope):
     settled = abs((moved(_STEP / 3) - moved(-_STEP / 3)) * 1.5 / _STEP - central) <= tolerance / 10
     is_smooth = all(np.isfinite(x.data).all() and not is_kinked(x) for x in steps)
     rounding = 1e-14 * max(np.max(abs(x.data), initial=0) for x in (value, *steps)) / _STEP
+    # A large variable takes only a part of the step, or none.
+    rounding += 1e-15 * np.sum(abs(slope * variable.data), where=slope != 0) / _STEP
     return [False] if settled and is_smooth and abs(central - expected) > rounding else []
 
 

@@ -12,6 +12,8 @@ STEPPED = ("abs", "sign", "floor", "ceil", "round")
 SMOOTH = ("exp", "tanh", "sqrt", "ln", "expm1", "log1p", "log2", "sin", "cos", "atan", "asin", "cosh")
 SMOOTH += ("log10", "tan", "acos", "sinh", "lgamma", "erf")
 COMPARISONS = ("=", "<", "≠", "≤", ">", "≥")
+# The message of a check whose entries do not line up with its value's, even if their sizes happen to be equal.
+UNRELATED = "unrelated"
 STREAMS = ("N", "...")
 _STEP_SORTS = ("real", "real", "flag")
 DERIVED = ("A + 1", "A − 1", "k")
@@ -233,8 +235,9 @@ class Formulas:
                 return self.index(shape, self.size(), depth)
             case 2:
                 form = self.pick(("({} ≠ 3)", "({} < ∞)", "({} ≥ −1.5)", "({} − 3)"))
-                test = Formula(form, [self.real(self.shape(1), 0)], None)
-                return Formula('require({}, "no", {})', [test, self.real(shape, depth)], shape)
+                test = Formula(form, [self.real(tested := self.shape(1), 0)], None)
+                message = "no" if tested == shape[: len(tested)] else UNRELATED
+                return Formula(f'require({{}}, "{message}", {{}})', [test, self.real(shape, depth)], shape)
         return Formula(self.pick(("ones({})", "zeros({})")) if shape else "{}", [self.real(shape, depth)], shape)
 
     def factor(self, shape, depth):

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 from differences import Differencing, is_kinked
+from formulas import UNRELATED
 from oracle import Oracle, is_guarded_product
 from oracle_slopes import steps_between
 from oracle_values import COMPARISONS, Refused, Value
@@ -92,6 +93,11 @@ class Doubting(Oracle):
         if result is None:
             self.doubts |= _ANYTHING
         return result
+
+    def require(self, condition, message, x):
+        if self.deferring and message == UNRELATED:
+            self.doubts.add("refusal")
+        return super().require(condition, message, x)
 
     def weigh(self, node, operands, result):
         name = _name(node)

@@ -280,7 +280,9 @@ class Trial:
         misfit = verdict == "wrong shape" or (
             verdict == "wrongly refused" and re.search("but got shape|needs the sizes", str(came))
         )
-        if method.untyped and misfit:
+        # A model's γ has no type either. Where it is spread over no entries, a `put` at it writes nothing.
+        vanished = verdict == "wrong value" and not np.size(getattr(self.target, "_given_γ", 0))
+        if method.untyped and misfit or vanished and re.search(r"put\(.*γ", method.body()):
             verdict = "inferred another shape"
         elif _DIFFERENCES.get(verdict) in doubting.doubts:
             verdict = "left open"

@@ -160,7 +160,7 @@ def checked(body: Body, constants: tuple[Parameter, ...] = ()) -> tuple[Method, 
     parts = (terms, body.block, body.result, body.assigned, body.lets, shapes, body.inliner.draws > 0)
     uses, omits = body.inliner.members_used, frozenset(body.inliner.omitted)
     method = Method(body.name.name, body.kind, body.doc, body.name.span, signature, constants, *parts, uses, omits)
-    return method, outcome
+    return method._replace(unsure_parts=search.unsure_parts(inferred) if body.exported else ()), outcome
 
 
 def parameters(body: Body, params: Sequence[tree.Param], found: Inferred, outcome: Shapes) -> tuple[Parameter, ...]:

@@ -34,7 +34,8 @@ class Method(NamedTuple):
 
     `constants` are the model's parameters, `block` holds all that the method evaluates, `lets` are an update's named
     values, and `shapes` has the shape of each result, assigned value and `let`. `uses` names the members that it
-    reaches, itself included, and `omits` each (member, parameter) that one of its calls leaves at the default.
+    reaches, itself included, and `omits` each (member, parameter) that one of its calls leaves at the default. Each of
+    the `unsure_parts` of a `concat` names parameters that make it one entry as scalars, and many if they are spread.
     """
 
     name: str
@@ -52,6 +53,7 @@ class Method(NamedTuple):
     draws: bool
     uses: frozenset[str] = frozenset()
     omits: frozenset[tuple[str, str]] = frozenset()
+    unsure_parts: tuple[frozenset[str], ...] = ()
 
     @property
     def reads(self) -> set[str]:

@@ -101,6 +101,22 @@ class Search:
                 names |= own
         return [name for name in self.names if name in names]
 
+    def unsure_parts(self, found: Inferred) -> tuple[frozenset[str], ...]:
+        """For each part of a `concat`, the parameters that make it one entry as scalars, and many when spread."""
+        outcome, groups = self.run(found.shapes), []
+        joins = [term for term in outcome.terms if term.op == "concat" and found.optional]
+        for part in (arg for term in joins for arg in term.args if len(outcome[arg]) == len(outcome[term])):
+            length, resolved = outcome[part][0], outcome.equations.resolved
+            reached = inputs_of([part], (self.op,)) & found.optional
+            own = frozenset(name for name in reached if resolved(found.shapes[name])[:1] == (length,))
+            others = [*(shape for name, shape in found.shapes.items() if name not in own), *outcome.constants.values()]
+            given = {unknown for shape in others for size in resolved(shape) for unknown, _ in size.unknowns}
+            is_a_batch_of_one = length == ONE or length.bare and length.bare.kind == "free" and length.bare not in given
+            narrow = self.run(found.shapes | dict.fromkeys(found.optional, ()))
+            if own and not is_a_batch_of_one and not narrow.shapes.get(part):
+                groups.append(own)
+        return tuple(dict.fromkeys(groups))
+
     def name_of(self, term: Term) -> str | None:
         term = unwrapped(term)
         return term.attr if term.op == self.op and term.attr in self.names else None

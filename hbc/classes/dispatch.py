@@ -96,6 +96,7 @@ class Dispatch(Caller, ABC):
             "cases": tuple(filter(None, cases)),
             "kept": names_of(params, general.strided),
             "copies": self.method.kind == "update" or not self.in_numpy,
+            "parts": tuple(names_of(params, part) for part in self.method.unsure_parts),
         }
         singles = any(param.shape[:1] == (ONE,) for param in params)
         self.tables.append(declared(table, params, self.shared, singles, **options))
@@ -202,7 +203,8 @@ class TestedFirst(Dispatch):
             if leaders.get(name) != name:
                 wanted = f"{python_name(leaders[name])}.shape" if name in leaders else sizes.spelled(shape)
                 (is_number,) = are_numbers([x], self.builtin("type"), self.shared)
-                tests.append(f"({is_array(x)} and {x}.shape == {wanted} or {is_number})")
+                is_unsure = any(name in part for part in self.method.unsure_parts)
+                tests.append(f"({is_array(x)} and {x}.shape == {wanted}{'' if is_unsure else f' or {is_number}'})")
             elif not sizes.are_read_off(x, shape):
                 tests.append(f"{x}.shape == {sizes.spelled(shape)}")
         return tests

@@ -66,7 +66,8 @@ def declared(table: str, params: Sequence[Parameter], shared: Globals, singles: 
     keywords = [f"{name}={literal(value)}" for name, value in options.items() if value]
     rows = [", ".join(row) for row in (items, keywords) if row]
     items = rows if all(len(f"{INDENT}{row},") <= WIDTH for row in rows) else items + keywords
-    return "\n".join(bracketed(f"{table} = {shared.use('_OpenSignature' if is_open else '_Signature')}(", items, ")"))
+    kind = "_JoiningSignature" if options.get("parts") else "_OpenSignature" if is_open else "_Signature"
+    return "\n".join(bracketed(f"{table} = {shared.use(kind)}(", items, ")"))
 
 
 def names_of(params: Sequence[Parameter], chosen: Collection[str]) -> str:

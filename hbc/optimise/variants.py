@@ -41,7 +41,7 @@ def variants_of(method: Method, with_flags: bool = True) -> list[Variant]:
     plain = frozenset(always | settings)
     for scalars in (usual, usual.union(flags[-1:]), usual.union(flags), plain | _beside_the_data(method, plain), plain):
         found += [Variant(scalars, fixed=bundles), Variant(scalars)] if bundles else [Variant(scalars)]
-    return _distinct([*found, Variant(frozenset(always), frozenset(tables - always))])
+    return _distinct([*found, Variant(frozenset(always), frozenset(tables.difference(always, *method.unsure_parts)))])
 
 
 def without_needless_strides(variants: Sequence[Variant]) -> list[Variant]:

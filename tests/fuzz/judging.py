@@ -278,7 +278,7 @@ class Trial:
             expected = self.doubted(method, arguments, weights)
             verdict = _verdict(came, expected, 1e-10 * doubting.largest)
         misfit = verdict == "wrong shape" or (
-            verdict == "wrongly refused" and re.search("but got shape|needs the sizes", str(came))
+            verdict == "wrongly refused" and re.search("but got shape|needs the sizes|may be one entry of", str(came))
         )
         # A model's γ has no type either. Where it is spread over no entries, a `put` at it writes nothing.
         vanished = verdict == "wrong value" and not np.size(getattr(self.target, "_given_γ", 0))

@@ -254,6 +254,34 @@ def test_a_bad_index_in_a_column_not_taken_is_let_be(compiled):
     assert owner.f([[1, 2], [3, 4]], [1, 9], [1, 0]).tolist() == [[2, 7], [4, 7]]
 
 
+@pytest.mark.parametrize(
+    ("body", "ambiguous", "plain"),
+    [
+        ("(x, v) ↦ (concat(x, v), v − x)", (5, [1, 2]), [(5, 1), ([5, 6], [1, 2])]),
+        ("(v, x) ↦ (concat(v, 2 · x), v − x)", ([1, 2], 5), [([1], [5]), ([1, 2], [5, 6])]),
+        ("(x, v, y: Tensor[N]) ↦ x − concat(x, v)[:N]", (5, [1, 2], [0, 0, 0]), [(5, 1, [0, 0]), (5, [1, 2], [0])]),
+        ("(x, v, y: Tensor[N]) ↦ (concat(y[x], 1), v · x)", (1, [1, 2], [3, 4]), [([1, 0], 2, [3, 4])]),
+    ],
+)
+def test_a_number_is_not_repeated_in_a_concat_for_want_of_a_type(compiled, body, ambiguous, plain):
+    owner = compiled(f"fn f{body}").Program
+    with pytest.raises(ValueError, match="`x` may be one entry of a `concat`"):
+        owner.f(*(np.array(x, float) if np.ndim(x) else x for x in ambiguous))
+    for arguments in plain:
+        np.testing.assert_equal(owner.f(*arguments), Oracle(f"fn f{body}").call("f", *arguments))
+
+
+def test_a_number_is_not_repeated_in_a_concat_to_match_a_weight(compiled):
+    model = compiled("model M(n) : Learner { weight w : Tensor[n] from 1  def f(x, v) ≔ (concat(x, v), w · x) }").M(2)
+    assert model.f(5, 3)[0].tolist() == [5, 3]
+    assert model.f(5, np.array([3.0, 4.0]))[0].tolist() == [5, 3, 4]
+
+
+@pytest.mark.parametrize(("kind", "joined"), [("Real", [5, 1, 2]), ("Tensor[N]", [5, 5, 1, 2])])
+def test_a_type_says_whether_a_number_is_one_entry_of_a_concat(compiled, kind, joined):
+    assert compiled(f"fn f(x: {kind}, v: Tensor[N]) ↦ (concat(x, v), v − x)").Program.f(5, [1, 2])[0].tolist() == joined
+
+
 def test_a_model_s_scalar_stays_one_entry_of_a_concat():
     members = "weight w : Tensor[n] from 1  def fade { w ≔ g · w }  def longer ≔ concat(w, g)"
     assert compile_text(f"model M(n, g) : Learner {{ {members} }}", "numpy").M(2, 5).longer().tolist() == [1, 1, 5]

@@ -206,6 +206,24 @@ class _OpenSignature(_Signature):
         return tuple(shape)
 
 
+class _JoiningSignature(_OpenSignature):
+    """Each of the `parts` of a `concat` is one entry if these parameters are numbers, so they cannot all be spread."""
+
+    def __init__(self, *declared: Any, parts: Any, **options: Any) -> None:
+        super().__init__(*declared, **options)
+        self.parts = [part.split() for part in parts]
+
+    def sizes(self, shapes: dict[str, tuple[int, ...]], known: Any) -> dict[Any, Any]:
+        sizes, numbers = super().sizes(shapes, known), next(case for case in self.cases if case.isdisjoint(shapes))
+        for name in (name for part in self.parts if not shapes.keys() & part for name in part if name not in numbers):
+            if (shape := self.shape(name, sizes, 1))[0] != 1:
+                raise ValueError(
+                    f"the number `{name}` may be one entry of a `concat`, or stand for an array of shape {shape}: "
+                    "pass an array, or give the parameter a type, such as `Real` or `Tensor[N]`"
+                )
+        return sizes
+
+
 def _strided(x: Any) -> tuple[NDArray[np.float64], int, int]:
     """A number or an array as its entries, the distance between two of them, and their count."""
     entries = np.asarray(x, np.float64).reshape(-1)

@@ -331,7 +331,7 @@ def faults(programs, backends, tally=None):
             if fault.kind[:-1] == "diagnostic E20" and any(method.untyped for method in programs[0].methods):
                 tally["needed a type"] += 1
                 return [None]
-            if fault.kind == "diagnostic E119" and "has no derivative" in fault.detail:
+            if fault.kind == "diagnostic E119" and re.search("has no derivative|`γ` through the earlier", fault.detail):
                 tally["had no derivative"] += 1
                 return [None]
             if fault.kind == "diagnostic E003":

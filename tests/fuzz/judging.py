@@ -280,6 +280,9 @@ class Trial:
         misfit = verdict == "wrong shape" or (
             verdict == "wrongly refused" and re.search("but got shape|needs the sizes|may be one entry of", str(came))
         )
+        # A number for an untyped parameter may be spread over no entries, and then it selects no side of a `where`.
+        if verdict == "not refused" and not any(map(np.size, _flat(came))):
+            misfit = any(not np.ndim(arguments.get(name, ())) for name in method.untyped)
         # A model's γ has no type either. Where it is spread over no entries, a `put` at it writes nothing.
         vanished = verdict == "wrong value" and not np.size(getattr(self.target, "_given_γ", 0))
         if method.untyped and misfit or vanished and re.search(r"put\(.*γ", method.body()):

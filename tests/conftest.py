@@ -2,6 +2,7 @@
 
 import gc
 import os
+import signal
 import tempfile
 from functools import cache, partial
 
@@ -24,6 +25,8 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "optimised: compile native code with the optimiser, as for a user")
     # Compilers make many small objects, which the collector would otherwise walk again and again.
     gc.set_threshold(100_000)
+    # A shell starts a job in the background with Ctrl-C ignored, and Python then leaves it so.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     os.environ.setdefault("HBC_VERIFY", "1")
     # The workers of pytest-xdist start later and inherit the variable, so only the first process owns the folder.
     if "HBC_CACHE" not in os.environ:

@@ -46,14 +46,6 @@ SOURCE = """model M(n) : Learner {
 }"""
 
 
-@pytest.fixture(autouse=True)
-def usual_handler():
-    """A shell starts a job in the background with Ctrl-C ignored, and Python then leaves it so."""
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    yield
-    signal.signal(signal.SIGINT, before)
-
-
 def state(model):
     return {name: np.asarray(value).tolist() for name, value in model._state().items()}
 

@@ -296,6 +296,8 @@ def _taken(array, keys):
 
 
 def written(base, indices, value):
+    if len(indices) > len(base.shape):
+        raise Refused("`put` has more indices than axes")
     indices = _aligned(indices)
     positions = [_positions(index, size) for index, size in zip(indices, base.shape)]
     value = value.fitted(indices[0].shape + base.shape[len(indices) :])

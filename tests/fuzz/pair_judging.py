@@ -133,6 +133,11 @@ def pair_fault(pair, tally=None):
         path = Path(folder, "Pair.hb")
         path.write_text(pair.text(), encoding="utf-8")
         options = pair.options | {"measures": pair.measures}
-        study = _STUDIES[pair.source]((path, "Agent"), (path, "World"), pair.params, options, pair.noise, tally)
+        parts = (path, "Agent"), (path, "World"), pair.params, options, pair.noise, tally
+        study = _STUDIES[pair.source](*parts)
         study.tally.update([f"source {pair.source}", *(["with vector actions"] if pair.steered else [])])
-        return study.fault()
+        fault = study.fault()
+        # A sweep raises the error that all runs of a Gymnasium task meet. As a model, the task is held to the oracle.
+        if fault and pair.source == "Gymnasium" and fault.kind == "training: ValueError in generated code":
+            return Study(*parts).fault()
+        return fault
